@@ -1,0 +1,116 @@
+"""Text to unit vectors. Models load on first use, and once per process."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hardwon.errors import UnavailableError
+
+Vectors = NDArray[np.float32]
+Encode = Callable[[list[str]], Any]
+DEFAULT_MODEL = "all-MiniLM-L6-v2"
+_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_FILES = ("onnx/model.onnx", "tokenizer.json")
+_TOKENS_PER_BATCH = 1024  # larger batches leave the processor's cache, and are slower
+_loading = Lock()
+
+
+@dataclass(frozen=True)
+class Embedder:
+    """A function from texts to vectors, and the name under which a space records it."""
+
+    name: str
+    encode: Encode
+
+    def __call__(self, texts: Sequence[str]) -> Vectors:
+        vectors = np.asarray(self.encode(list(texts)), dtype=np.float32)
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
+            raise UnavailableError(f"The embedder {self.name!r} must return one finite vector for each text.")
+        norms = np.linalg.norm(vectors, axis=1, keepdims=True)
+        if not norms.all():
+            raise UnavailableError(f"The embedder {self.name!r} returned a vector of zeros, which has no direction.")
+        return np.asarray(vectors / norms, dtype=np.float32)
+
+
+def choose(model: str | Encode | None, folder: str | None = None) -> Embedder:
+    """The default model (read from `folder` if given), a sentence-transformers model by name, or a function."""
+    if isinstance(model, Embedder):
+        return model
+    if callable(model):
+        return Embedder(f"function:{getattr(model, '__qualname__', type(model).__qualname__)}", model)
+    if model in (None, DEFAULT_MODEL):
+        return Embedder(DEFAULT_MODEL, lambda texts: _encode_onnx(texts, folder))
+    return Embedder(model, lambda texts: load_extra("SentenceTransformer", model).encode(texts))
+
+
+@cache
+def load_extra(loader: str, name: str) -> Any:
+    """A model that needs the `models` extra, from the cache if it is there."""
+    try:
+        import sentence_transformers
+    except ImportError:
+        raise UnavailableError(f"The model {name!r} needs the models extra: pip install '.[models]'.") from None
+    failure = None
+    for offline in (True, False):
+        try:
+            return getattr(sentence_transformers, loader)(name, local_files_only=offline)
+        except OSError as error:
+            failure = error
+    raise UnavailableError(f"Cannot load the model {name!r}: {failure}. Give the path of a folder that holds it.")
+
+
+def model_file(name: str, folder: str | None = None) -> str:
+    """The path of one of the default model's files. A cached file takes no network call."""
+    advice = f"Set HARDWON_MODEL_DIR to a folder that holds {' and '.join(_FILES)} from {_REPOSITORY}."
+    if folder:
+        if not Path(folder, name).is_file():
+            raise UnavailableError(f"There is no {name} in {folder}. {advice}")
+        return str(Path(folder, name))
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(_REPOSITORY, name), str):
+        return cached
+    try:
+        return hf_hub_download(_REPOSITORY, name)
+    except Exception as error:  # the hub raises errors of several libraries, with no common root
+        raise UnavailableError(f"Cannot download the embedding model ({type(error).__name__}). {advice}") from error
+
+
+@cache
+def _onnx(folder: str | None) -> tuple[Any, Any]:
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    onnxruntime.disable_telemetry_events()
+    weights, vocabulary = (model_file(name, folder) for name in _FILES)
+    tokenizer = Tokenizer.from_file(vocabulary)
+    tokenizer.enable_truncation(256)
+    tokenizer.no_padding()
+    options = onnxruntime.SessionOptions()
+    # Threads that spin after a run take the processor from the search that follows it.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return tokenizer, onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+
+
+def _encode_onnx(texts: list[str], folder: str | None) -> Vectors:
+    with _loading:
+        tokenizer, session = _onnx(folder)
+    tokens = [tokenizer.encode(text[:10_000]).ids for text in texts]
+    waiting = sorted(range(len(texts)), key=lambda i: -len(tokens[i]))
+    vectors = np.empty((len(texts), 384), dtype=np.float32)
+    start = 0
+    while start < len(waiting):
+        width = len(tokens[waiting[start]])
+        batch = waiting[start : start + _TOKENS_PER_BATCH // width]
+        ids = np.array([tokens[i] + [0] * (width - len(tokens[i])) for i in batch], dtype=np.int64)
+        mask = (np.arange(width) < np.array([[len(tokens[i])] for i in batch])).astype(np.int64)
+        hidden = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": ids * 0})[0]
+        vectors[batch] = np.einsum("btd,bt->bd", hidden, mask.astype(np.float32))
+        start += len(batch)
+    return vectors

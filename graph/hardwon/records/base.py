@@ -1,0 +1,164 @@
+"""What every record is made of."""
+
+import math
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from hardwon.errors import InvalidInputError
+
+MAX_DEPTH = 32
+SYSTEM_PREFIX = "hw:"
+
+
+def _utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError("the time is out of range") from None
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is blank: give some text")
+    return text
+
+
+Time = Annotated[datetime, AfterValidator(_utc)]
+"""A moment in UTC. One with no zone is taken to be UTC."""
+Id = Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x7f]+$"), AfterValidator(_not_blank)]
+Name = Id
+Words = Annotated[str, Field(min_length=1, max_length=100_000), AfterValidator(_not_blank)]
+Scalar = bool | int | float | str
+Context = dict[str, Scalar]
+Role = Literal["reader", "agent", "curator", "admin"]
+Position = Literal["autologous", "heterologous", "panlogous"]
+Access = Literal["direct", "mediated", "indirect", "absent"]
+LinkType = Literal[
+    "derived_from", "supersedes", "depends_on", "used", "supports", "contradicts", "warns_against", "about", "part_of"
+]
+
+
+class Model(BaseModel):
+    """Frozen, and strict about names so that a misspelt field is not lost."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Link(Model):
+    type: LinkType
+    to: Id
+
+
+class Source(Model):
+    uri: Annotated[str, Field(min_length=1, max_length=4000)]
+    retrieved_at: Time | None = None
+    digest: str | None = None
+    primary: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_uri(cls, value: Any) -> Any:
+        return {"uri": value} if isinstance(value, str) else value
+
+
+class ToolInvocation(Model):
+    """A tool that was really called. Its result is kept as evidence, and never enters a prompt or a draft."""
+
+    name: str
+    arguments: JsonValue = None
+    result: JsonValue = None
+    error: str | None = None
+    seconds: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+
+class Provenance(Model):
+    """What the author declares, in the terms of CMCP layer 9. The store works out what is borne out."""
+
+    epistemic_position: Position | None = None
+    ground_truth_access: Access = "indirect"
+    verifiability_latency: float = 1.0
+    tool_invocations: list[ToolInvocation] = []
+    sources: list[Source] = []
+    originator: Name | None = Field(None, description="The person whose words these are, if not the author.")
+    credited_to: Name | None = Field(None, description="Whom the author credits with the idea.")
+    model: str | None = Field(None, description="The model that wrote it.")
+    model_family: str | None = Field(None, description="Left out, it is the first word of the model's name.")
+    contribution: str = Field("", description="What this inscription adds to its parents.")
+    asserted: dict[str, JsonValue] = Field({}, description="What another system said of it. It confers no authority.")
+    synthetic: bool = False
+
+
+class Record(Model):
+    id: Id | None = None
+    kind: str
+    title: Annotated[str, Field(max_length=2000)] = ""
+    text: Annotated[str, Field(max_length=1_000_000)] = ""
+    tags: list[str] = []
+    context: Context = Field({}, description="Where it holds.")
+    metadata: dict[str, JsonValue] = Field({}, description="Your own JSON. The store never reads it.")
+    occurred_at: Time | None = None
+    review_by: Time | None = None
+    provenance: Provenance = Provenance()
+    links: list[Link] = []
+
+    def targets(self, *types: str) -> list[str]:
+        """The ids that its links of these types point at."""
+        return [link.to for link in self.links if link.type in types]
+
+    def headline(self) -> str:
+        """The title, or what stands in for one."""
+        return self.title or next(iter(self.body().strip().splitlines()), "")[:120]
+
+    def parts(self) -> list[str]:
+        """The prose that its kind adds to `text`."""
+        return []
+
+    def body(self) -> str:
+        """The prose under the title."""
+        return "\n".join(part for part in [self.text, *self.parts()] if part)
+
+    def passages(self) -> list[str]:
+        """The texts by which it is found."""
+        return [f"{self.title}\n{self.body()}".strip()]
+
+
+def check_storable(value: Any, path: str, depth: int = 0) -> None:
+    """Refuse what JSON or either store cannot hold exactly."""
+    problem = ""
+    if isinstance(value, str):
+        if "\0" in value or not (value.isascii() or value.encode(errors="replace").decode() == value):
+            problem = "holds a NUL or half of a surrogate pair: remove it"
+    elif isinstance(value, dict | list | tuple):
+        if depth > MAX_DEPTH:
+            raise InvalidInputError(f"{path[:80]} is nested more than {MAX_DEPTH} deep: flatten it.")
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            check_storable(key, f"a key of {path}")
+            check_storable(item, f"{path}.{key}", depth + 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        problem = "is not a finite number: send null or text instead"
+    elif isinstance(value, int) and not -(2**63) <= value < 2**63:
+        problem = "does not fit in 64 bits: send it as text"
+    if problem:
+        raise InvalidInputError(f"{path} {problem}.")
+
+
+def explain(error: ValidationError, model: type[BaseModel]) -> str:
+    """Pydantic's findings as `field: what to do`."""
+    findings = []
+    for finding in error.errors(include_url=False, include_input=False)[:10]:
+        message = finding["msg"].removeprefix("Value error, ")
+        if finding["type"] == "extra_forbidden":
+            near = get_close_matches(str(finding["loc"][-1]), model.model_fields, n=1, cutoff=0.7)
+            message = "no such field" + (f"; did you mean {near[0]!r}?" if near else "")
+            if not near and issubclass(model, Record):
+                message += "; the store sets author and states, and your own data goes in metadata"
+        findings.append(f"{'.'.join(map(str, finding['loc'])) or 'input'}: {message}")
+    return "; ".join(findings)

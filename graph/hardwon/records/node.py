@@ -1,0 +1,172 @@
+"""A node of the graph: content that never changes, and a state that the ledger projects."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, TypedDict
+
+from hardwon.records.base import Access, Position, Record
+from hardwon.records.kinds import EPISODIC, KINDS, Judgment, Outcome
+
+Status = Literal["candidate", "promoted", "deprecated"]
+ValidationState = Literal["nascent", "contested", "corroborated", "crystallized", "revised"]
+Trust = Literal["external", "internal", "verified"]
+Marks = dict[str, bool]
+"""A set of ids, as a map, so that an event can add or drop one without repeating the rest."""
+
+
+class State(TypedDict, total=False):
+    """Opaque ids, enums, numbers and times only. A key that is false or empty is left out."""
+
+    kind: str
+    digest: str
+    author: str
+    recorded_at: str
+    links: dict[str, list[str]]
+    # Standing
+    status: Status
+    validation_state: ValidationState
+    crystallized: bool
+    replacement: str
+    override: str  # the note that gives the reason
+    promoted_at: int
+    shown: list[str]  # the warnings that its promotion settled
+    retracted: bool
+    erased: bool
+    # Versions
+    version: int
+    proposal: bool
+    successors: Marks
+    # Provenance
+    trust: Trust
+    external: bool
+    released: bool
+    quarantined: bool
+    undermined: bool
+    cleared: bool  # a curator has ruled that it stands without its retracted parent
+    began_at: str
+    speaker: str  # whose words the author says these are
+    confirmed: bool
+    credited: str
+    origin: str
+    origin_at: str
+    originator: str
+    asserted: bool
+    hops: int
+    position: Position
+    access: Access
+    flags: Marks
+    corroborates: str
+    # What other records say of it
+    warnings: Marks
+    objections: dict[str, str]
+    corroborations: Marks
+    conflicts: Marks
+    restates: str
+    # Evidence, on a method
+    track: dict[str, Any]
+    lessons: dict[str, int]
+    degraded: bool
+    verdict: Literal["ready", "failing"]
+    # Evidence, on an episode
+    outcome: Outcome
+    judgment: Judgment
+    best: str
+    surprise: float
+    counted: bool
+    trial_of: list[str]
+    # Ideas and claims
+    novelty: float
+    renewed_at: str
+    # Curation
+    reviewed: bool
+    snoozed_until: str
+    # Conflicts
+    cause: str
+    members: Marks
+    resolution: str
+    kept: str
+    # The cursor of consolidation, and tokens
+    cursor: int
+    figures: dict[str, int]
+
+
+@dataclass
+class Node:
+    id: str
+    seq: int
+    state: State
+    content: dict[str, Any] = field(default_factory=dict)
+    salt: str = ""
+    keys: dict[str, str] = field(default_factory=dict)
+    """Look-up keys made from the content. They lie outside the ledger, so that erasure can destroy them."""
+
+    @property
+    def kind(self) -> str:
+        return self.state["kind"]
+
+    @cached_property
+    def record(self) -> Record:
+        return KINDS[self.kind].model_validate({**self.content, "id": self.id})
+
+    def targets(self, *types: str) -> list[str]:
+        links = self.state.get("links", {})
+        return [to for type_ in types for to in links.get(type_, ())]
+
+    @property
+    def lane(self) -> str | None:
+        """Where it is indexed. Each lane is searched apart, so that no crowd in one starves another."""
+        state = self.state
+        if self.kind not in KINDS or state.get("erased"):
+            return None
+        if state.get("retracted") or state.get("successors"):
+            return "past"
+        if state.get("quarantined"):
+            return "quarantined"
+        if state.get("proposal") or state.get("status") == "deprecated":
+            return "held"
+        return home_lane(self.kind)
+
+    @property
+    def live(self) -> bool:
+        return self.lane in LIVE_LANES
+
+    @property
+    def concern(self) -> str | None:
+        """The weightiest reason for which it awaits a curator."""
+        state = self.state
+        if self.kind == "conflict":
+            return None if state.get("resolution") else "suspicion" if state["cause"] == "suspected" else "conflict"
+        if self.lane == "quarantined":
+            return "quarantined"
+        if self.lane == "held":
+            return "proposal" if state.get("proposal") else None
+        if not self.live:
+            return None
+        if state.get("degraded"):
+            return "degraded"
+        if state.get("undermined"):
+            return "undermined"
+        if state.get("verdict") and state.get("status") == "candidate":
+            return state["verdict"]
+        if state.get("reviewed"):
+            return None
+        if state.get("restates"):
+            return "restatement"
+        if "wrong_credit" in state.get("flags", ()):
+            return "wrong_credit"
+        return "surprise" if state.get("surprise", 0) >= 0.5 else None
+
+    @property
+    def slots(self) -> dict[str, str]:
+        """Every key by which a store can find it."""
+        derived = {"kind": self.kind, "author": self.state.get("author"), "concern": self.concern}
+        return self.keys | {slot: value for slot, value in derived.items() if value}
+
+
+SLOTS = ("kind", "author", "concern", "fingerprint", "family", "trial", "dated")
+LIVE_LANES = ("method", "anti_pattern", "episode", "idea", "knowledge")
+ANCESTRY = ("derived_from", "supersedes")
+
+
+def home_lane(kind: str) -> str:
+    return "episode" if kind in EPISODIC else kind if kind in LIVE_LANES else "knowledge"

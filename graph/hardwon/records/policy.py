@@ -1,0 +1,22 @@
+"""The rules of a space that a curator can change."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from hardwon.records.base import Model, Name, Words
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Policy(Model):
+    threshold: Share = Field(0.6, description="The success rate that a method's lower bound must clear.")
+    class_thresholds: dict[str, Share] = Field({}, description="Other thresholds, by task class.")
+    breadth: int = Field(5, ge=1, le=20, description="Distinct tasks, or days, needed for promotion.")
+    auto_promote: bool = Field(False, description="Promote whatever passes the gate, without crystallizing it.")
+    trusted: list[Name] = Field([], description="Domains, URL prefixes and paths whose content is not quarantined.")
+    relevance_floor: Share = Field(0.25, description="Recall serves nothing that scores lower.")
+    half_life_days: float = Field(180, gt=0, description="How fast freshness and a claim's confidence decay.")
+    receipt_days: int = Field(90, ge=0, le=36_500, description="After this, receipts keep only who, what and when.")
+    distil_after: int = Field(3, ge=2, le=20, description="Like episodes needed for a draft.")
+    shapes: Words | None = Field(None, description="House rules: SHACL Core shapes, in Turtle.")

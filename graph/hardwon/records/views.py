@@ -1,0 +1,99 @@
+"""A record as the store serves it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from hardwon.records.base import Access, Link, Model, Position, Time
+from hardwon.records.kinds import AnyRecord, Cost, Judgment, Outcome
+from hardwon.records.node import Status, Trust, ValidationState
+
+
+class TrackRecord(Model):
+    trials: int = Field(0, description="First attempts at one task on one day, in operation.")
+    successes: int = 0
+    low: float = Field(0.0, description="An anytime-valid 95% lower bound on the success rate.")
+    high: float = 1.0
+    checked: int = Field(0, description="Trials checked against ground truth.")
+    attempts: int = Field(0, description="Operational outcomes, retries included.")
+    rehearsals: int = Field(0, description="Simulated, dry-run and shadow outcomes. They never promote.")
+    cost: Cost = Field({}, description="The mean, by resource.")
+
+
+class Attribution(Model):
+    """Provenance as the evidence bears it out. What was declared is in `record.provenance`."""
+
+    originator: str = ""
+    asserted: bool = Field(False, description="The author named the originator, and no curator has confirmed it.")
+    origin: str = Field("", description="The first record of its chain.")
+    parents: list[str] = []
+    hops: int = 0
+    epistemic_position: Position = "heterologous"
+    ground_truth_access: Access = "indirect"
+
+
+class Stored(Model):
+    """The fields of `record` can be read from here too, as in `stored.steps`."""
+
+    id: str
+    kind: str
+    title: str = ""
+    text: str = ""
+    author: str
+    recorded_at: Time
+    version: int = 1
+    status: Status | None = None
+    validation_state: ValidationState
+    trust: Trust
+    quarantined: bool = False
+    retracted: bool = False
+    erased: bool = False
+    degraded: bool = False
+    proposal: bool = False
+    synthetic: bool = False
+    superseded_by: list[str] = []
+    replacement: str | None = None
+    override: str | None = Field(None, description="Why a curator promoted it past a failing gate.")
+    flags: list[str] = []
+    attribution: Attribution
+    links: list[Link] = []
+    warned_by: list[str] = []
+    objections: list[str] = []
+    track: TrackRecord | None = None
+    outcome: Outcome | None = None
+    judgment: Judgment | None = None
+    prediction_error: float | None = None
+    novelty: float | None = None
+    record: AnyRecord | None = Field(None, description="Absent when erased, or quarantined from this caller.")
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or self.record is None:
+            raise AttributeError(name)
+        return getattr(self.record, name)
+
+
+class Page(Model):
+    """Iterating over it gives its items."""
+
+    items: list[Stored]
+    cursor: int | None = Field(None, description="Pass it as `after` for the next page. Null on the last.")
+
+    def __iter__(self) -> Iterator[Stored]:  # type: ignore[override]
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, index: int) -> Stored:
+        return self.items[index]
+
+
+class Brief(Model):
+    """A record by name. The title is empty when it is erased or quarantined."""
+
+    id: str
+    kind: str
+    title: str
+    author: str
+    standing: str

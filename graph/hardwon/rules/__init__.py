@@ -1,0 +1,1 @@
+"""Rules that follow from a write. They run inside the transaction, and call no model."""

@@ -1,0 +1,139 @@
+"""Finding conflicts as records are written. The store never picks a winner."""
+
+import re
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+from typing import Literal, cast
+
+from hardwon.ledger import Change, View
+from hardwon.records.base import SYSTEM_PREFIX, Record
+from hardwon.records.conditions import canonical, differing
+from hardwon.records.kinds import Claim
+from hardwon.records.node import Node
+
+Cause = Literal["declared", "challenge", "value", "warning", "fork", "suspected"]
+_NEGATIONS = {"not", "no", "never", "cannot", "without", "none", "nobody", "nothing", "neither"}
+_FILLERS = {"do", "does", "did", "a", "an", "the", "can", "will", "always", "with", "any", "is", "are"}
+_NUMBERS = {"one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twelve", "twenty", "hundred"}
+_NAMING = {"version", "v", "release", "step", "node", "host", "server", "shard", "ticket", "issue", "order", "room", "run", "case", "item", "number", "#"}
+
+
+def sides(view: View, conflict: Node) -> list[Node]:
+    """The records that an open conflict sets against each other now. With fewer than two, it is dormant."""
+    if conflict.state.get("resolution"):
+        return []
+    live = [node for node in view.many(conflict.state["members"]).values() if node.live]
+    return sorted(live, key=lambda node: node.seq) if len(live) > 1 else []
+
+
+def open_conflicts(view: View, nodes: Iterable[Node]) -> list[Node]:
+    conflicts = view.many(id for node in nodes for id, is_open in node.state.get("conflicts", {}).items() if is_open)
+    view.many(member for conflict in conflicts.values() for member in conflict.state["members"])
+    return [conflict for conflict in conflicts.values() if sides(view, conflict)]
+
+
+def join(change: Change, conflict: str, members: Iterable[str]) -> None:
+    members = [id for id in members if id not in change[conflict].state["members"]]
+    change.update(conflict, "joined", members=dict.fromkeys(members, True))
+    for id in members:
+        change.update(id, "conflicted", conflicts={conflict: True})
+
+
+def raise_conflict(change: Change, cause: Cause, members: list[str]) -> None:
+    """Open one, unless these records have had it before: a settled conflict stays settled."""
+    id = f"{SYSTEM_PREFIX}conflict:{change.key(cause, sorted(members))[:12]}"
+    if not change.get(id):
+        change.create(id, "conflict", {}, cause=cause, members=dict.fromkeys(members, True))
+        for member in members:
+            change.update(member, "conflicted", conflicts={id: True})
+
+
+def claim_family(view: View, record: Record) -> str | None:
+    if isinstance(record, Claim) and record.subject and record.attribute and record.value is not None:
+        return view.key("claim", canonical(record.subject), canonical(record.attribute))
+    return None
+
+
+def overlap(one: Record, other: Record) -> bool:
+    """Could both apply at once? Not with different contexts, times, holders or stances."""
+    if differing(one.context, other.context):
+        return False
+    if not (isinstance(one, Claim) and isinstance(other, Claim)):
+        return True
+    apart = any(a.valid_until and b.valid_from and a.valid_until <= b.valid_from for a, b in ((one, other), (other, one)))
+    return not apart and one.stance == other.stance and (one.stance == "belief" or one.holder == other.holder)
+
+
+def _value(node: Node) -> str:
+    return canonical(node.content.get("value"))
+
+
+def compare_values(change: Change, node: Node) -> None:
+    """Claims that disagree on one attribute share one conflict, however many they are."""
+    family = change.find("family", node.keys["family"])
+    rivals = [n for n in family if n.live and _value(n) != _value(node) and overlap(node.record, n.record)]
+    known = change.many(id for rival in rivals for id in rival.state.get("conflicts", ()))
+    disputes = [conflict for conflict in known.values() if conflict.state["cause"] == "value"]
+    for settled in (conflict for conflict in disputes if conflict.state.get("resolution") in ("keep", "dismiss")):
+        members = change.many(settled.state["members"])
+        if _value(node) in map(_value, members.values()):
+            rivals = [rival for rival in rivals if rival.id not in members]
+            kept = members.get(settled.state.get("kept", ""))
+            if kept and kept.live and _value(kept) != _value(node):  # the curator has ruled on this value
+                change.update(node.id, "overruled", status="deprecated", replacement=kept.id)
+                return
+    ids = [node.id, *(rival.id for rival in rivals)]
+    running = next((c for c in disputes if not c.state.get("resolution") and c.state["members"].keys() & ids), None)
+    if rivals and running:
+        join(change, running.id, ids)
+    elif rivals:
+        raise_conflict(change, "value", ids)
+
+
+def statement(record: Record) -> str:
+    return record.text or record.title or record.body()
+
+
+def _tokens(text: str) -> list[str]:
+    text = re.sub(r"\b(?:can|won)['’]t\b", "not", text.casefold())
+    return re.findall(r"\w+(?:[-.,:/]\w+)*|#", re.sub(r"n['’]t\b", " not", text))[:200]
+
+
+def _is_quantity(token: str) -> bool:
+    return token in _NUMBERS or bool(re.fullmatch(r"\d[\d,]*(\.\d+)?[a-z]{0,3}", token))
+
+
+def seem_to_contradict(one: str, other: str) -> bool:
+    """Near-identical statements that differ only in a negation, or in one quantity."""
+    a, b = ([token for token in _tokens(text) if token not in _FILLERS] for text in (one, other))
+    plain_a, plain_b = ([token.removesuffix("s") for token in tokens if token not in _NEGATIONS] for tokens in (a, b))
+    if plain_a == plain_b:
+        return len(plain_a) > 1 and (len(a) - len(b)) % 2 == 1
+    edits = [edit for edit in SequenceMatcher(None, a, b, autojunk=False).get_opcodes() if edit[0] != "equal"]
+    if len(edits) != 1 or len(a) != len(b) or len(a) < 3:
+        return False
+    _, start, end, _, _ = edits[0]
+    if end - start != 1 or not (_is_quantity(a[start]) and _is_quantity(b[start])):
+        return False
+    # In "Server 3 is down" the number names the subject, so "Server 4 is down" is about something else.
+    names_subject = start > 0 and (a[start - 1] in _NAMING or bool(re.match(rf"\W*\w+ {re.escape(a[start])} (is|are|has|was)\b", one.casefold())))
+    return not names_subject and a[start].replace(",", "") != b[start].replace(",", "")
+
+
+def suspect(change: Change, node: Node, others: Iterable[Node]) -> None:
+    """Join the suspicion that any of the others is already under, or open one."""
+    others = [o for o in others if o.id != node.id and o.live and overlap(node.record, o.record) and not _compared(node, o)]
+    known = change.many(id for other in others for id, is_open in other.state.get("conflicts", {}).items() if is_open)
+    running = next((c for c in known.values() if c.state["cause"] == "suspected"), None)
+    ids = [node.id, *(other.id for other in others)]
+    if running:
+        join(change, running.id, ids)
+    elif others:
+        raise_conflict(change, "suspected", ids)
+
+
+def _compared(one: Node, other: Node) -> bool:
+    """Claims with subjects and values are compared by those, and records already in a conflict need no suspicion."""
+    shared = one.state.get("conflicts", {}).keys() & other.state.get("conflicts", {}).keys()
+    subjects = {canonical(subject) for node in (one, other) if (subject := cast("Claim", node.record).subject)}
+    return bool(shared) or len(subjects) > 1 or ("family" in one.keys and "family" in other.keys)

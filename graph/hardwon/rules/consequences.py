@@ -1,0 +1,124 @@
+"""All that follows when a record is written or its standing changes.
+
+Each rule looks at the record as it now stands and sets or withdraws its marks on others. So the rules that apply a
+write also undo it on retraction, and redo it on restore or release.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import cast
+
+from hardwon.ledger import Change
+from hardwon.records.kinds import Objection
+from hardwon.records.node import ANCESTRY, Node
+from hardwon.rules import conflicts, gate, judgment, provenance, tracks
+
+
+def of_new(change: Change, node: Node) -> None:
+    _succeed(change, node)
+    _influence(change, change[node.id])
+    if node.kind == "episode":
+        judgment.judge_new(change, node)
+        count(change, change[node.id])
+
+
+def count(change: Change, episode: Node) -> None:
+    if not tracks.counts(episode):
+        return
+    tracks.count(change, episode)
+    for method in tracks.methods_used(change, episode) if change.policy.auto_promote else ():
+        # A curator's demotion is not overturned by the next report.
+        untouched = method.state["status"] == "candidate" and "promoted_at" not in method.state
+        if untouched and method.state.get("verdict") == "ready" and gate.evaluate(change, method).passed:
+            gate.promote(change, method.id, None)
+
+
+def of_standing(change: Change, ids: Collection[str]) -> None:
+    """Carry a change in these records' standing down to all that descends from them."""
+    episodes = []
+    for before in change.walk(ids, ANCESTRY, inward=True):
+        node = provenance.inherit(change, change[before.id])
+        if node.id in ids or node.state != before.state:
+            revalidate(change, node.id)
+            _succeed(change, node)
+            _influence(change, change[node.id])
+            episodes += [node] if node.kind == "episode" else []
+    judgment.judge_again(change, episodes)
+    tracks.recount(change, sorted({method.id for node in episodes for method in tracks.methods_used(change, node)}))
+
+
+def revalidate(change: Change, id: str) -> None:
+    change.update(id, "validated", validation_state=provenance.validation_state(change[id].state))
+
+
+def _succeed(change: Change, node: Node) -> None:
+    """A version displaces its parent while it stands, or while a later version of it does."""
+    for parent in change.many(node.targets("supersedes")).values():
+        withheld = any(node.state.get(mark) for mark in ("proposal", "retracted", "quarantined"))
+        stands = not withheld or bool(node.state.get("successors"))
+        if stands == (node.id in parent.state.get("successors", ())):
+            continue
+        parent = change.update(parent.id, "superseded" if stands else "revived", successors={node.id: stands or None})
+        revalidate(change, parent.id)
+        _influence(change, change[parent.id])
+        _succeed(change, parent)
+        if stands:
+            _hand_down(change, parent, node)
+
+
+def _hand_down(change: Change, parent: Node, node: Node) -> None:
+    change.update(node.id, "inherited", warnings=parent.state.get("warnings", {}), objections=parent.state.get("objections", {}))
+    revalidate(change, node.id)
+    for conflict, is_open in parent.state.get("conflicts", {}).items():
+        if is_open:
+            conflicts.join(change, conflict, [node.id])
+    if len(parent.state["successors"]) > 1:
+        heads = [each.id for each in versions_from(change, [parent.id]) if each.live]
+        if len(heads) > 1:
+            conflicts.raise_conflict(change, "fork", heads)
+
+
+def versions_from(change: Change, ids: Sequence[str]) -> list[Node]:
+    return change.walk(ids, ["supersedes"], inward=True) if ids else []
+
+
+def _influence(change: Change, node: Node) -> None:
+    live = node.live or None
+    for method in versions_from(change, node.targets("warns_against")):
+        fresh = live and node.id not in (*method.state.get("warnings", ()), *method.state.get("shown", ()))
+        change.update(method.id, "warned", warnings={node.id: live})
+        if fresh and method.live and method.state["status"] == "promoted":
+            conflicts.raise_conflict(change, "warning", [method.id, node.id])
+    if node.kind == "objection":
+        _object(change, node)
+    if target := node.state.get("corroborates"):
+        change.update(target, "corroborated", corroborations={node.id: live})
+        revalidate(change, target)
+    for claim in change.many(node.targets("supports")).values():
+        if claim.kind == "claim":
+            _renew(change, claim)
+    if not live:
+        return
+    for other in versions_from(change, node.targets("contradicts")):
+        if other.live or other.id in node.targets("contradicts"):
+            conflicts.raise_conflict(change, "declared", [node.id, other.id])
+    if node.kind == "claim" and "family" in node.keys:
+        conflicts.compare_values(change, node)
+
+
+def _object(change: Change, node: Node) -> None:
+    objection = cast("Objection", node.record)
+    weight = objection.severity if objection.force == "objection" else objection.force
+    settled = False in node.state.get("conflicts", {}).values()
+    stands = node.live and not settled
+    for target in versions_from(change, node.targets("about")):
+        change.update(target.id, "objected", objections={node.id: weight if stands else None})
+        revalidate(change, target.id)
+        if stands and weight == "challenge" and target.live and not change[node.id].state.get("conflicts"):
+            conflicts.raise_conflict(change, "challenge", [target.id, node.id])
+
+
+def _renew(change: Change, claim: Node) -> None:
+    """Fresh evidence renews a claim. Its own descendants and made-up records are not evidence."""
+    support = (n for n in change.pointing_at([claim.id], "supports") if n.live and not n.record.provenance.synthetic)
+    times = [n.state["began_at"] for n in support if n.state["origin"] != claim.state["origin"]]
+    change.update(claim.id, "renewed", renewed_at=max(times, default=None))

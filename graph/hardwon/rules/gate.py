@@ -1,0 +1,172 @@
+"""The checks that stand between a candidate and its promotion."""
+
+from collections.abc import Iterator
+from typing import cast
+
+from hardwon.ledger import Change, View
+from hardwon.records.base import Model
+from hardwon.records.kinds import AntiPattern, Benchmark, Cost, Method
+from hardwon.records.node import Node
+from hardwon.rules import conflicts, statistics, tracks
+
+
+class Check(Model):
+    name: str
+    passed: bool
+    detail: str
+
+
+class Gate(Model):
+    id: str
+    passed: bool
+    checks: list[Check]
+    amplifies: bool = False
+    """It beats a named baseline at equal budget."""
+
+
+class Comparison(Model):
+    """Over the tasks on which both were tried, each by its first trial."""
+
+    a: str
+    b: str
+    shared_tasks: int
+    only_a: int
+    only_b: int
+    gain: float
+    """A's success rate less B's: on the shared tasks if there are five, else overall."""
+    paired: bool
+    better: str | None
+    """The id of the one that the evidence favours beyond doubt, if either."""
+    cost_a: Cost
+    cost_b: Cost
+
+
+def trials(view: View, id: str) -> list[Node]:
+    return [node for node in view.pointing_at([id], "used") if id in node.state.get("trial_of", ())]
+
+
+def mean_cost(episodes: list[Node]) -> Cost:
+    amounts: dict[str, list[float]] = {}
+    for node in episodes:
+        for resource, amount in tracks.episode_of(node).cost.items() if node.live else ():
+            amounts.setdefault(resource, []).append(amount)
+    return {resource: sum(each) / len(each) for resource, each in amounts.items()}
+
+
+def compare(view: View, a: str, b: str) -> Comparison:
+    tried = [trials(view, a), trials(view, b)]
+    first, second = ({tracks.occasion(n)[0]: n.state["outcome"] == "success" for n in reversed(each)} for each in tried)
+    shared = first.keys() & second.keys()
+    only_a, only_b = (sum(x[task] and not y[task] for task in shared) for x, y in ((first, second), (second, first)))
+    track_a, track_b = (tracks.summary(view[id].state.get("track", {})) for id in (a, b))
+    if paired := len(shared) >= 5:
+        gain, (low, high) = (only_a - only_b) / len(shared), statistics.interval(only_a, only_a + only_b)
+        better = a if low > 0.5 else b if high < 0.5 else None
+    else:
+        gain = track_a.successes / max(1, track_a.trials) - track_b.successes / max(1, track_b.trials)
+        better = a if track_a.low > track_b.high else b if track_b.low > track_a.high else None
+    return Comparison(
+        a=a, b=b, shared_tasks=len(shared), only_a=only_a, only_b=only_b, gain=round(gain, 4), paired=paired,
+        better=better, cost_a=mean_cost(tried[0]), cost_b=mean_cost(tried[1]),
+    )
+
+
+def _outspends(budget: Cost, other: Cost) -> bool:
+    return any(amount > 1.05 * other.get(resource, 0) for resource, amount in budget.items())
+
+
+def _gains(view: View, node: Node) -> Iterator[tuple[bool, str]]:
+    method = cast("Method", node.record)
+    if method.baseline and not view[method.baseline].state.get("track", {}).get("trials"):
+        yield False, f"its baseline {method.baseline} has no trials to compare with"
+    elif method.baseline:
+        result = compare(view, node.id, method.baseline)
+        net, fair = result.gain - method.integration_cost, not _outspends(result.cost_a, result.cost_b)
+        yield net > 0 and fair, f"net gain {net:+.2f} over {method.baseline}" + ("" if fair else ", at a larger budget")
+    for other in view.pointing_at([node.id], "about"):
+        if other.kind == "benchmark" and other.live:
+            report = cast("Benchmark", other.record)
+            if report.capability is None or report.baseline_capability is None:
+                continue
+            net = report.capability - report.baseline_capability - report.integration_cost
+            fair = bool(report.budget) and not _outspends(report.budget, report.baseline_budget)
+            worse = f", worse on {len(report.negative_slices)} slices" if report.negative_slices else ""
+            yield net > 0 and fair, f"net gain {net:+.2f} in {other.id}{worse}" + ("" if fair else ", but budgets are unequal or unstated")
+
+
+def _unready(view: View, node: Node) -> Iterator[str]:
+    method, spent = cast("Method", node.record), node.state.get("track", {}).get("cost", {})
+    for resource, limit in method.resource_profile.items():
+        total, runs = spent.get(tracks.resource_key(view, resource), (0, 1))
+        if total / runs > limit:
+            yield f"its mean {resource} is {total / runs:g}, over the profile's {limit:g}"
+    yield from (f"it states no {name.replace('_', ' ')}" for name in ("preconditions", "failure_modes") if not getattr(method, name))
+    yield from (f"it depends on {id}, which is not live" for id, each in view.many(node.targets("depends_on")).items() if not each.live)
+
+
+def _disputes(view: View, node: Node) -> Iterator[str]:
+    yield from (f"conflict {c.id} is open" for c in conflicts.open_conflicts(view, [node]) if c.state["cause"] != "suspected")
+    yield from (f"objection {id} is severe" for id, force in node.state.get("objections", {}).items() if force == "severe")
+    if node.state.get("undermined"):
+        yield "it rests on a retracted record"
+
+
+def _untested_warnings(view: View, node: Node) -> Iterator[str]:
+    for warning in view.many(node.state.get("warnings", ())).values():
+        serious = warning.state.get("status") == "promoted" or warning.state.get("corroborations")
+        if warning.live and serious and warning.id not in node.state.get("shown", ()):
+            tests = view.pointing_at([warning.id], "about")
+            if not any(tracks.teaches(test) and node.id in test.targets("used") for test in tests):
+                yield f"no later success with this method is linked `about` {warning.id}"
+
+
+def _listed(name: str, problems: Iterator[str], otherwise: str) -> Check:
+    found = list(problems)
+    return Check(name=name, passed=not found, detail="; ".join(found) or otherwise)
+
+
+def _method_checks(view: View, node: Node) -> list[Check]:
+    track, needed, gains = node.state.get("track", {}), tracks.threshold(view, node), list(_gains(view, node))
+    figures, falling = tracks.summary(track), track.get("alarm", 0) >= statistics.ALARM
+    reliability = f"{figures.successes} of {figures.trials} trials succeeded; lower bound {figures.low:.2f}, needs {needed:.2f}"
+    breadth = f"{len(track.get('tasks', ()))} tasks on {len(track.get('days', ()))} days, counted up to {tracks.BREADTH_KEPT}; needs {view.policy.breadth} of either"
+    return [
+        Check(name="reliability", passed=figures.low >= needed and not falling, detail=reliability + "; recent outcomes have fallen" * falling),
+        Check(name="breadth", passed=tracks.breadth(track) >= view.policy.breadth, detail=breadth),
+        Check(name="net_gain", passed=not gains or any(ok for ok, _ in gains), detail="; ".join(why for _, why in gains) or "no baseline is named"),
+        _listed("readiness", _unready(view, node), "cost, preconditions, failure modes and dependencies are in order"),
+        _listed("disputes", _disputes(view, node), "no open conflict or severe objection"),
+        _listed("regressions", _untested_warnings(view, node), "no confirmed warning is left untested"),
+    ]
+
+
+def _anti_pattern_checks(view: View, node: Node) -> list[Check]:
+    lesson = cast("AntiPattern", node.record)
+    linked = [*view.many(node.targets("derived_from")).values(), *view.pointing_at([node.id], "supports")]
+    failures = sum(tracks.counts(each) and each.state["outcome"] != "success" for each in linked)
+    stated = len(lesson.evidence) + len(node.state.get("corroborations", ()))
+    missing = (f"it states no {name.replace('_', ' ')}" for name in ("observed_harm", "corrected_approach") if not getattr(lesson, name))
+    return [
+        Check(name="evidence", passed=failures + stated > 0, detail=f"{failures} failed episodes and {stated} other pieces of evidence; needs one"),
+        _listed("readiness", missing, "harm and corrected approach are stated"),
+        _listed("disputes", _disputes(view, node), "no open conflict or severe objection"),
+    ]
+
+
+def evaluate(view: View, node: Node) -> Gate:
+    if node.lane in (None, "quarantined") or node.state.get("quarantined"):
+        return Gate(id=node.id, passed=False, checks=[Check(name="standing", passed=False, detail="it is quarantined or erased")])
+    checks = _method_checks(view, node) if node.kind == "method" else _anti_pattern_checks(view, node)
+    if not node.live:
+        checks.insert(0, Check(name="standing", passed=False, detail="it is retracted, superseded, deprecated or only proposed"))
+    amplifies = node.kind == "method" and any(ok for ok, _ in _gains(view, node))
+    return Gate(id=node.id, passed=all(check.passed for check in checks), checks=checks, amplifies=amplifies)
+
+
+def promote(change: Change, id: str, note: str | None, **marks: object) -> None:
+    """Promotion settles the warnings that it showed, and restarts the watch for a fall."""
+    state = change[id].state
+    change.update(
+        id, "promoted", note, status="promoted", promoted_at=change.head.seq + 1, shown=sorted(state.get("warnings", ())),
+        degraded=None, track={"alarm": None}, **marks,
+    )

@@ -1,0 +1,35 @@
+"""Sources, and whether a space trusts them."""
+
+import posixpath
+from urllib.parse import unquote, urlsplit
+
+from hardwon.ledger import View
+from hardwon.records.base import SYSTEM_PREFIX
+
+
+def _locate(uri: str) -> tuple[str, str, str]:
+    """Host, path and query, so that two spellings of one place agree. A file has no host."""
+    try:
+        parts = urlsplit(uri.strip().replace("\\", "/"))
+    except ValueError:
+        return "", uri, ""
+    path = unquote(parts.path) if parts.netloc or parts.scheme in ("", "file") else uri
+    return (parts.hostname or "").rstrip("."), posixpath.normpath(path or "/"), parts.query
+
+
+def source_id(view: View, uri: str) -> str:
+    host, path, query = _locate(uri)
+    return f"{SYSTEM_PREFIX}source:{view.key(host.removeprefix('www.'), path, query)}"
+
+
+def covers(pattern: str, uri: str) -> bool:
+    """A domain covers its subdomains. A path or a URL covers what lies under it."""
+    host, path, query = _locate(uri)
+    is_domain = "." in pattern.partition("/")[0] and ":" not in pattern and bool(host)
+    wanted_host, wanted_path, wanted_query = _locate(f"//{pattern}" if is_domain else pattern)
+    same_host = host == wanted_host or (bool(wanted_host) and host.endswith(f".{wanted_host}"))
+    return same_host and f"{path}/".startswith(f"{wanted_path.rstrip('/')}/") and wanted_query in ("", query)
+
+
+def sources_under(view: View, pattern: str) -> list[str]:
+    return [node.id for node in view.find("kind", "source") if covers(pattern, node.content.get("uri", "\0"))]

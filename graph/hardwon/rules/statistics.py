@@ -1,0 +1,32 @@
+"""Bounds and alarms that stay valid when they are looked at after every outcome."""
+
+from functools import lru_cache
+from math import log
+
+import numpy as np
+
+E_VALUE = 20  # by Ville's inequality, a bound is ever wrong with probability at most 1 in 20
+ALARM = 7.0
+_RATES = (np.arange(2000) + 0.5) / 2000
+_LOG_SUCCESS, _LOG_FAILURE = np.log(_RATES), np.log1p(-_RATES)
+_LOG_RATES_ABOVE = np.log(np.arange(len(_RATES), 0, -1))
+
+
+@lru_cache(10_000)
+def lower_bound(successes: int, failures: int) -> float:
+    """The highest rate that is ruled out by a likelihood ratio mixed evenly over all better rates."""
+    likelihood = successes * _LOG_SUCCESS + failures * _LOG_FAILURE
+    mixture = np.logaddexp.accumulate(likelihood[::-1])[::-1] - _LOG_RATES_ABOVE
+    ruled_out = int(np.argmax(mixture - likelihood < log(E_VALUE)))
+    return ruled_out / len(_RATES)
+
+
+def interval(successes: int, trials: int) -> tuple[float, float]:
+    return lower_bound(successes, trials - successes), round(1 - lower_bound(trials - successes, successes), 4)
+
+
+def watch(total: float, usual: float, success: bool) -> float:
+    """One step of a CUSUM that tests the usual success rate against a fall to under half of it."""
+    fallen = 0.47 * usual
+    step = log(fallen / usual) if success else log((1 - fallen) / (1 - usual))
+    return round(min(max(total + step, 0.0), 1.5 * ALARM), 4)  # the ceiling lets a mended method recover

@@ -1,0 +1,179 @@
+"""Track records: how episodes become a method's evidence, and what recall learns from them.
+
+A track has a bounded size, so a report costs the same on a method with fifty episodes or fifty thousand.
+"""
+
+from collections.abc import Iterable
+from copy import deepcopy
+from typing import Any, cast
+
+import numpy as np
+
+from hardwon.ledger import Change, View, difference
+from hardwon.records.conditions import canonical
+from hardwon.records.kinds import Episode, Method
+from hardwon.records.node import Node
+from hardwon.records.views import TrackRecord
+from hardwon.rules import statistics
+from hardwon.store.base import LEARNED, Entry
+
+Track = dict[str, Any]
+BREADTH_KEPT = 20
+LESSONS_KEPT = 32
+OWN_WEIGHT = 2  # in a learned vector, the method's own text weighs as much as this many tasks
+
+
+def episode_of(node: Node) -> Episode:
+    return cast("Episode", node.record)
+
+
+def counts(node: Node) -> bool:
+    """A quarantined episode's outcome counts. One that rests on a retracted record does not."""
+    withdrawn = node.state.get("retracted") or node.state.get("undermined")
+    return node.kind == "episode" and not withdrawn and node.state["outcome"] != "unknown"
+
+
+def teaches(node: Node) -> bool:
+    return counts(node) and node.live and node.state["outcome"] == "success" and episode_of(node).stage == "operational"
+
+
+def occasion(node: Node) -> tuple[str, str]:
+    """The task and the day. A time in the future counts as the day of the report."""
+    episode, reported = episode_of(node), node.state["recorded_at"][:10]
+    day = min(episode.occurred_at.date().isoformat(), reported) if episode.occurred_at else reported
+    return canonical(episode.task or episode.headline()), day
+
+
+def summary(track: Track) -> TrackRecord:
+    figures = {name: track.get(name, 0) for name in ("trials", "successes", "checked", "attempts", "rehearsals")}
+    low, high = statistics.interval(figures["successes"], figures["trials"])
+    return TrackRecord(**figures, low=low, high=high)
+
+
+def resource_key(view: View, resource: str) -> str:
+    return view.key("resource", resource)[:8]
+
+
+def tally(view: View, track: Track, node: Node, first: bool) -> None:
+    """Add one episode's outcome. `first` says that it is the first attempt at its task on its day."""
+    episode, success = episode_of(node), node.state["outcome"] == "success"
+
+    def add(name: str, amount: int = 1) -> None:
+        track[name] = track.get(name, 0) + amount
+
+    if episode.stage != "operational":
+        add("rehearsals")
+        return
+    if not track.get("alarm"):  # the usual rate stands still while an alarm builds up
+        track["usual"] = round(min(max((track.get("passes", 0) + 1) / (track.get("attempts", 0) + 2), 0.6), 0.85), 2)
+    track["alarm"] = statistics.watch(track.get("alarm", 0), track["usual"], success)
+    add("attempts")
+    add("passes", success)
+    for resource, amount in episode.cost.items():
+        spent, key = track.setdefault("cost", {}), resource_key(view, resource)
+        if key in spent or len(spent) < BREADTH_KEPT:
+            total, runs = spent.get(key, (0, 0))
+            spent[key] = [total + amount, runs + 1]
+    if first:
+        add("trials")
+        add("successes", success)
+        add("checked", node.state["access"] == "direct")
+        for name, value in zip(("tasks", "days"), occasion(node), strict=True):
+            if len(seen := track.setdefault(name, {})) < BREADTH_KEPT:
+                seen[view.key(value)[:4]] = True  # too short to reveal the task
+
+
+def methods_used(view: View, node: Node) -> list[Node]:
+    return [used for used in view.many(node.targets("used")).values() if used.kind == "method"]
+
+
+def count(change: Change, node: Node) -> None:
+    """Add a newly counted episode to the methods that it used."""
+    key, firsts = change.key("trial", *occasion(node)), []
+    methods = methods_used(change, node)
+    earlier = [each for each in change.find("trial", key) if counts(each)] if methods else []
+    if any(each.seq > node.seq for each in earlier):  # its outcome came late, and it displaces a retry
+        change.update(node.id, "counted", counted=True)
+        recount(change, [method.id for method in methods])
+        return
+    for method in methods:
+        track, lessons = deepcopy(method.state.get("track", {})), dict(method.state.get("lessons", {}))
+        if episode_of(node).stage == "operational" and not any(method.id in each.state.get("trial_of", ()) for each in earlier):
+            firsts.append(method.id)
+        tally(change, track, node, method.id in firsts)
+        _store(change, method.id, track, lessons | ({node.id: node.seq} if teaches(node) else {}))
+    _mark(change, node, firsts)
+
+
+def recount(change: Change, ids: Iterable[str]) -> None:
+    """Rebuild these methods' tracks and lessons from all their episodes."""
+    for id in ids:
+        track: Track = {}
+        seen, lessons, promoted_at = set(), {}, change[id].state.get("promoted_at", 0)
+        for node in change.pointing_at([id], "used"):
+            if node.kind != "episode":
+                continue
+            firsts = [other for other in node.state.get("trial_of", ()) if other != id]
+            if counts(node):
+                if episode_of(node).stage == "operational" and occasion(node) not in seen:
+                    seen.add(occasion(node))
+                    firsts.append(id)
+                tally(change, track, node, id in firsts)
+                if node.seq < promoted_at:
+                    track["alarm"] = 0
+                if teaches(node):
+                    lessons[node.id] = node.seq
+            _mark(change, node, firsts)
+        _store(change, id, track, lessons)
+
+
+def _mark(change: Change, node: Node, firsts: list[str]) -> None:
+    change.update(node.id, "counted", counted=counts(node) and bool(node.targets("used")), trial_of=sorted(firsts))
+    change.set_key(node.id, "trial", change.key("trial", *occasion(node)) if firsts and counts(node) else None)
+
+
+def threshold(view: View, method: Node) -> float:
+    task_class = cast("Method", method.record).task_class
+    return view.policy.class_thresholds.get(task_class or "", view.policy.threshold)
+
+
+def breadth(track: Track) -> int:
+    return max(len(track.get("tasks", ())), len(track.get("days", ())))
+
+
+def _store(change: Change, id: str, track: Track, lessons: dict[str, int]) -> None:
+    old = change[id].state
+    lessons = dict(sorted(lessons.items(), key=lambda lesson: lesson[1])[-LESSONS_KEPT:])
+    change.update(id, "tracked", **difference(
+        {"track": old.get("track", {}), "lessons": old.get("lessons", {})}, {"track": track, "lessons": lessons}
+    ))
+    assess(change, id)
+    if lessons != old.get("lessons", {}):
+        learn(change, id)
+
+
+def assess(change: Change, id: str) -> None:
+    """Record the verdicts that put a method before a curator."""
+    method = change[id]
+    if method.state.get("erased"):
+        return
+    track, needed = method.state.get("track", {}), threshold(change, method)
+    figures, alarm = summary(track), track.get("alarm", 0)
+    ready = figures.low >= needed and breadth(track) >= change.policy.breadth
+    falling = alarm >= statistics.ALARM or (alarm > 0 and method.state.get("degraded", False))
+    verdict = "ready" if ready else "failing" if figures.high < needed else None
+    change.update(id, "assessed", verdict=verdict, degraded=falling and method.state["status"] == "promoted")
+
+
+def learn(change: Change, id: str) -> None:
+    """Index a method under the tasks that it solved most recently."""
+    lessons = list(change[id].state.get("lessons", ()))
+    entries = change.entries([id, *lessons], 0) if lessons else {}
+    own, tasks = entries.get(id), [entries[lesson] for lesson in lessons if lesson in entries]
+    learned = None
+    if own and tasks:
+        distinct = {np.unique(task.terms).tobytes(): task for task in tasks}.values()  # repeating a task adds nothing
+        vector = OWN_WEIGHT * own.vector + np.sum([task.vector for task in distinct], axis=0)
+        terms = np.concatenate([own.terms, *(np.unique(task.terms) for task in distinct)])
+        learned = Entry(id, LEARNED, "", vector / np.linalg.norm(vector), terms)
+    change.index(id, LEARNED, learned)

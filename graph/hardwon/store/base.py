@@ -1,0 +1,150 @@
+"""The port that both stores implement: nodes, edges, events, search candidates and receipts."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, NamedTuple, Protocol
+
+from hardwon.embedding import Vectors
+from hardwon.errors import RefusedError
+from hardwon.records.node import Node
+from hardwon.text import Terms
+
+LEARNED = -1
+"""The part number of the entry that holds what recall has learned about a method."""
+
+
+@dataclass
+class Head:
+    """The end of a space's ledger, and the facts that every call needs."""
+
+    seq: int = 0
+    hash: str = ""
+    at: str = ""
+    salt: str = ""
+    model: str = ""
+    dimension: int = 0
+    policy: str = ""
+    erasures: int = 0
+    pending: str = ""  # "reindex", or "restore" and the backup's hash, while that work is unfinished
+
+
+class Event(NamedTuple):
+    seq: int
+    at: str
+    subject: str
+    body: str
+    hash: str
+
+
+class Entry(NamedTuple):
+    """One searchable piece of a record."""
+
+    id: str
+    part: int
+    lane: str
+    vector: Vectors
+    terms: Terms
+
+
+class Candidate(NamedTuple):
+    id: str
+    part: int
+    cosine: float
+    lexical: float
+
+
+class Found(NamedTuple):
+    """A lane's best candidates, and how many of its records have a learned entry."""
+
+    candidates: list[Candidate]
+    learned_share: float
+
+
+class Edge(NamedTuple):
+    source: str
+    type: str
+    target: str
+
+
+class ReceiptRow(NamedTuple):
+    id: str
+    at: str
+    actor: str
+    served: list[str]
+    detail: str
+
+
+class Session(Protocol):
+    """One space, within one transaction."""
+
+    head: Head
+
+    def nodes(self, ids: Collection[str]) -> list[Node]: ...
+
+    def find(self, slot: str | None, value: str, after: int, limit: int, newest: bool = False) -> list[Node]:
+        """Nodes with that key (all, for None) in ledger order, past `after`; or backwards from before it."""
+
+    def count(self, slot: str, value: str) -> int: ...
+
+    def edges(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Edge]: ...
+
+    def walk(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Node]:
+        """These nodes and all that can be reached from them, each once."""
+
+    def events(self, after: int, limit: int) -> list[Event]: ...
+
+    def histories(self, ids: Collection[str]) -> list[Event]: ...
+
+    def position(self, at: str) -> int:
+        """The last event at or before that time."""
+
+    def entries(self, ids: Collection[str], part: int | None = None) -> list[Entry]: ...
+
+    def search(self, vector: Vectors, terms: Terms, wanted: Mapping[str, int]) -> dict[str, Found]:
+        """The best entries of each lane that has any, by `scoring.blend`."""
+
+    def save(self, events: Sequence[Event], nodes: Sequence[Node], relinked: Sequence[Node]) -> None:
+        """Append the events, write the nodes and `head`, and replace the outgoing edges of `relinked`."""
+
+    def index(self, drop: Sequence[Entry], add: Sequence[Entry]) -> None: ...
+
+
+class Store(Protocol):
+    def read(self, space: str) -> AbstractContextManager[Session]: ...
+
+    def write(self, space: str) -> AbstractContextManager[Session]:
+        """Locks the space's head. The write is durable once the block ends."""
+
+    def clear(self, space: str, index_only: bool) -> None: ...
+
+    def scrub(self, space: str) -> str:
+        """Destroy what lingers of erased content, and say what is out of reach."""
+
+    def put_receipts(self, space: str, rows: Sequence[ReceiptRow]) -> None: ...
+
+    def receipt(self, space: str, id: str) -> ReceiptRow | None: ...
+
+    def receipts(
+        self, space: str, *, actor: str | None, served: Collection[str] | None, since: str, before: str, limit: int
+    ) -> list[ReceiptRow]:
+        """Newest first."""
+
+    def close(self) -> None: ...
+
+
+def migrations(dialect: str, applied: int) -> Iterable[tuple[int, list[str]]]:
+    """The numbered migrations that a store still lacks, each as its statements."""
+    scripts = sorted((files("hardwon_schema") / "migrations" / dialect).iterdir(), key=lambda path: path.name)
+    if applied > len(scripts):
+        raise RefusedError(
+            f"This store has format {applied}, and this Hardwon reads up to {len(scripts)}. Upgrade Hardwon to open it."
+        )
+    for number, script in enumerate(scripts[applied:], applied + 1):
+        yield number, [statement for statement in script.read_text("utf-8").split(";\n") if statement.strip()]
+
+
+def edges_of(nodes: Iterable[Node]) -> list[Edge]:
+    links: Any = ((node.id, node.state.get("links", {})) for node in nodes)
+    return [Edge(id, type_, to) for id, by_type in links for type_, targets in by_type.items() for to in targets]

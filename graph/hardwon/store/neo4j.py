@@ -1,0 +1,152 @@
+"""The Neo4j store: connections, transactions, migrations and receipts."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from neo4j import READ_ACCESS, WRITE_ACCESS, GraphDatabase, exceptions
+
+from hardwon.errors import UnavailableError
+from hardwon.store import neo4j_index
+from hardwon.store.base import ReceiptRow, migrations
+from hardwon.store.neo4j_session import Neo4jSession
+
+WAIT_SECONDS = 2
+_RECEIPT = "RETURN r.id, r.at, r.actor, r.served, r.detail"
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except exceptions.IncompleteCommit as error:
+        raise UnavailableError(
+            "The connection to Neo4j was lost during a commit, so the write is either whole or absent. "
+            "Send it again with the same id: a repeat is a no-op."
+        ) from error
+    except exceptions.AuthError as error:
+        raise UnavailableError("Neo4j refused the login. Set NEO4J_USERNAME and NEO4J_PASSWORD.") from error
+    except (exceptions.DriverError, exceptions.Neo4jError) as error:
+        raise UnavailableError(f"Neo4j did not answer: {error}. Check that it is running, and try again.") from error
+
+
+def _runner(target: Any) -> neo4j_index.Run:
+    # The prefix pins the language, whose default differs between installations of one version.
+    return lambda cypher, **values: list(target.run(f"CYPHER 5 {cypher}", values))
+
+
+class Neo4jStore:
+    def __init__(self, address: str) -> None:
+        password = os.environ.get("NEO4J_PASSWORD")
+        self._database = os.environ.get("NEO4J_DATABASE", "neo4j")
+        with _translated():
+            self._driver = GraphDatabase.driver(
+                address,
+                auth=(os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None,
+                connection_timeout=WAIT_SECONDS,
+                connection_acquisition_timeout=2 * WAIT_SECONDS,
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+        try:
+            self._migrate()
+        except BaseException:
+            self._driver.close()
+            raise
+
+    def _migrate(self) -> None:
+        # Schema and data cannot change in one transaction, so each statement is safe to run twice. `execute_query`
+        # retries the deadlocks of processes that start together.
+        [[applied]] = self._run("MATCH (f:HardwonFormat) RETURN coalesce(max(f.version), 0)")
+        for number, statements in migrations("neo4j", applied):
+            for statement in [*statements, "CALL db.awaitIndexes(3600)", f"MERGE (:HardwonFormat {{version: {number}}})"]:
+                with _translated():
+                    try:
+                        self._driver.execute_query(statement, database_=self._database)
+                    except exceptions.ClientError as error:
+                        if "AlreadyExists" not in str(error.code):
+                            raise
+
+    @contextmanager
+    def _session(self, access: str) -> Iterator[Any]:
+        bookmarks = self._driver.execute_query_bookmark_manager  # on a cluster, a read sees this process's writes
+        with _translated(), self._driver.session(
+            database=self._database, default_access_mode=access, bookmark_manager=bookmarks, fetch_size=-1
+        ) as session:
+            yield session
+
+    def _run(self, cypher: str, **values: Any) -> list[Any]:
+        with self._session(WRITE_ACCESS) as session:
+            return _runner(session)(cypher, **values)
+
+    @contextmanager
+    def read(self, space: str) -> Iterator[Neo4jSession]:
+        # Neo4j reads what is committed whether or not a transaction is open, so one would only add round trips.
+        with self._session(READ_ACCESS) as session:
+            yield Neo4jSession(_runner(session), space, lock=False)
+
+    @contextmanager
+    def _locked(self, space: str) -> Iterator[Neo4jSession]:
+        with self._session(WRITE_ACCESS) as session, session.begin_transaction() as transaction:
+            yield Neo4jSession(_runner(transaction), space, lock=True)
+
+    @contextmanager
+    def write(self, space: str) -> Iterator[Neo4jSession]:
+        with self._locked(space) as session:
+            yield session
+        for lane, counts in session.lanes.items():
+            if counts["size"] >= neo4j_index.INDEX_FROM and not counts["indexed"]:
+                self._index_lane(space, lane, session.head.dimension)
+
+    def _index_lane(self, space: str, lane: str, dimension: int) -> None:
+        try:
+            neo4j_index.create_index(self._run, neo4j_index.lane_key(space, lane), dimension)
+            with self._locked(space) as session:
+                if lane in session.lanes:
+                    session.lanes[lane]["indexed"] = 1
+                    session.save_lanes()
+        except UnavailableError:
+            return  # the caller's write is durable; the lane is scanned until the next write tries again
+
+    def clear(self, space: str, index_only: bool) -> None:
+        def delete(match: str, **values: Any) -> None:
+            self._run(f"MATCH {match} CALL (n) {{ DETACH DELETE n }} IN TRANSACTIONS OF 5000 ROWS", **values)
+
+        with self._locked(space) as session:
+            keys = [neo4j_index.lane_key(space, lane) for lane in session.lanes]
+        for key in keys:
+            self._run(f"DROP INDEX {key} IF EXISTS")
+            delete("(n:HardwonEntry {lane_key: $key})", key=key)
+            delete("(n:HardwonTerm) WHERE n.key STARTS WITH $key", key=key)
+        self._run("MATCH (h:HardwonHead {space: $space}) REMOVE h.lanes", space=space)
+        if not index_only:
+            for label, order in (("Hardwon", "_seq"), ("HardwonEvent", "seq"), ("HardwonReceipt", "at")):
+                delete(f"(n:{label}) WHERE n.space = $space AND n.{order} IS NOT NULL", space=space)
+            delete("(n:HardwonHead {space: $space})", space=space)
+
+    def scrub(self, space: str) -> str:
+        return "Neo4j's transaction logs and the freed parts of its files, until it prunes and reuses them"
+
+    def put_receipts(self, space: str, rows: Sequence[ReceiptRow]) -> None:
+        query = """UNWIND $rows AS row MERGE (r:HardwonReceipt {key: $space + '|' + row.id})
+            SET r += row, r.space = $space, r.actor_key = $space + '|' + row.actor"""
+        self._run(query, space=space, rows=[row._asdict() for row in rows])
+
+    def receipt(self, space: str, id: str) -> ReceiptRow | None:
+        rows = self._run(f"MATCH (r:HardwonReceipt {{key: $key}}) {_RECEIPT}", key=f"{space}|{id}")
+        return ReceiptRow(*rows[0]) if rows else None
+
+    def receipts(
+        self, space: str, *, actor: str | None, served: Collection[str] | None, since: str, before: str, limit: int
+    ) -> list[ReceiptRow]:
+        key, value = ("actor_key", f"{space}|{actor}") if actor else ("space", space)
+        query = f"""MATCH (r:HardwonReceipt) USING INDEX r:HardwonReceipt({key}, at)
+            WHERE r.{key} = $value AND r.at >= $since AND r.at < $before
+            AND ($served IS NULL OR any(id IN r.served WHERE $served[id]))
+            {_RECEIPT} ORDER BY r.{key} DESC, r.at DESC LIMIT $limit"""
+        wanted = None if served is None else dict.fromkeys(served, True)
+        return [ReceiptRow(*row) for row in self._run(query, value=value, since=since, before=before, served=wanted, limit=limit)]
+
+    def close(self) -> None:
+        self._driver.close()
