@@ -113,6 +113,7 @@ class View:
     def __init__(self, space: Space, session: Session, position: int | None, unfinished: bool) -> None:
         self.space, self.session, self.head, self.position = space, session, session.head, position
         self._nodes: dict[str, Node | None] = {}
+        self._policies = {"": _DEFAULT_POLICY}
         if self.head.pending.startswith("restore") and not unfinished:
             raise UnavailableError(f"Space {space.name!r} is being restored. Run the restore again to finish it.")
 
@@ -129,20 +130,22 @@ class View:
 
     @property
     def policy(self) -> Policy:
-        if not self.head.policy:
-            return _DEFAULT_POLICY
-        return Policy.model_validate(self._constants([self.head.policy])[self.head.policy].content)
+        if (id := self.head.policy) not in self._policies:
+            self._policies[id] = Policy.model_validate(self._constants([id])[id].content)
+        return self._policies[id]
 
     def names(self, actors: Iterable[str]) -> dict[str, str]:
         return {id: node.content.get("name", "(erased)") for id, node in self._constants(set(actors)).items()}
 
     def name(self, actor: str) -> str:
-        return self.names([actor])[actor]
+        cached = self.space.cache.get(((self.head.salt, self.head.erasures), actor))
+        return str(cached.content["name"]) if cached and cached.content else self.names([actor])[actor]
 
     def _constants(self, ids: Collection[str]) -> dict[str, Node]:
         cache, era = self.space.cache, (self.head.salt, self.head.erasures)
         found = {id: node for id in ids if (node := cache.get((era, id)))}
-        if missing := self.many(id for id in ids if id not in found):
+        unknown = [id for id in ids if id not in found]
+        if missing := {node.id: node for node in self.session.nodes(unknown)} if unknown else {}:
             if len(cache) > 10_000:
                 cache.clear()
             cache.update({(era, id): node for id, node in missing.items()})
@@ -192,7 +195,7 @@ class View:
     def record(self, id: str, *kinds: str) -> Node:
         """The record that a caller named, which must be of one of these kinds if any are given."""
         node = self.get(id)
-        if not node or node.kind not in (*KINDS, *kinds):
+        if not node or (node.kind not in KINDS and node.kind not in kinds):
             raise NotFoundError(f"There is no record {id!r} in space {self.space.name!r}. Find ids with list or recall.")
         if kinds and node.kind not in kinds:
             raise RefusedError(f"Record {id!r} is of kind {node.kind}. This takes: {', '.join(kinds)}.")
@@ -287,14 +290,16 @@ class Change(View):
 
     def actor(self, name: str) -> str:
         """The id of an actor's node, which is made on first sight."""
-        if not self.get(id := self.actor_id(name)):
+        if not (node := self.get(id := self.actor_id(name))):
             self.create(id, "actor", {"name": name})
+        elif node.state.get("erased"):
+            raise RefusedError(f"The actor {name!r} was erased from this space. Use another name.")
         return id
 
-    def note(self, text: str, about: str) -> str:
+    def note(self, text: str) -> str:
         """Keep a reason as erasable content, and give the id by which an event cites it."""
         author = self.actor(self.space.actor)
-        return self.create(new_id(f"{SYSTEM_PREFIX}note"), "note", {"text": text}, {"family": self.key("notes", about)}, author=author).id
+        return self.create(new_id(f"{SYSTEM_PREFIX}note"), "note", {"text": text}, author=author).id
 
     def index(self, id: str, part: int, entry: Entry | None) -> None:
         self._entries.setdefault(id, {})[part] = entry
@@ -304,7 +309,7 @@ class Change(View):
         return found | {entry.id: entry for entry in self.session.entries(set(ids) - found.keys(), part)}
 
     def find(self, slot: str | None, value: str = "", after: int = 0, page: int = PAGE, newest: bool = False) -> Iterator[Node]:
-        if (slot, value) in self._unsaved:
+        if slot is None or (slot, value) in self._unsaved:
             self.flush()
         return super().find(slot, value, after, page, newest)
 

@@ -56,3 +56,13 @@ def chunks(text: str) -> list[str]:
         pieces.append(text[start:cut])
         start = cut
     return [piece for piece in [*pieces, text[start:]] if piece.strip()]
+
+
+def query_terms(terms: Terms) -> Terms:
+    """The first distinct terms, as many as Lucene takes with room to spare."""
+    return np.array(list(dict.fromkeys(terms.tolist()))[:200], dtype=np.uint32)
+
+
+def is_minted(id: str) -> bool:
+    """Whether the store made this id, which then says nothing."""
+    return bool(re.fullmatch(r"[a-z_]+-[0-9a-f]{12}", id))

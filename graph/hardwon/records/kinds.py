@@ -229,6 +229,10 @@ class Benchmark(Record):
 _Kinds = Method | AntiPattern | Episode | Trace | Claim | Origin | Concept | Idea | Goal | Lacuna | Objection | Benchmark
 AnyRecord = Annotated[_Kinds, Field(discriminator="kind")]
 KINDS: dict[str, type[Record]] = {model.model_fields["kind"].default: model for model in get_args(_Kinds)}
+Kind = Literal[
+    "method", "anti_pattern", "episode", "trace", "claim", "origin", "concept", "idea", "goal", "lacuna", "objection",
+    "benchmark",
+]
 PROCEDURAL = ("method", "anti_pattern")
 EPISODIC = ("episode", "trace")
 

@@ -79,6 +79,8 @@ class State(TypedDict, total=False):
     renewed_at: str
     # Curation
     reviewed: bool
+    declined: str  # the verdict that a curator has seen and left
+    drafted: bool  # written by consolidation
     snoozed_until: str
     # Conflicts
     cause: str
@@ -144,9 +146,9 @@ class Node:
             return None
         if state.get("degraded"):
             return "degraded"
-        if state.get("undermined"):
+        if state.get("undermined") or "evidence_withdrawn" in state.get("flags", ()):
             return "undermined"
-        if state.get("verdict") and state.get("status") == "candidate":
+        if state.get("status") == "candidate" and state.get("verdict") not in (None, state.get("declined")):
             return state["verdict"]
         if state.get("reviewed"):
             return None
@@ -166,6 +168,7 @@ class Node:
 SLOTS = ("kind", "author", "concern", "fingerprint", "family", "trial", "dated")
 LIVE_LANES = ("method", "anti_pattern", "episode", "idea", "knowledge")
 ANCESTRY = ("derived_from", "supersedes")
+RELIANCE = (*ANCESTRY, "depends_on")
 
 
 def home_lane(kind: str) -> str:

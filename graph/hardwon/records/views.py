@@ -1,13 +1,15 @@
 """A record as the store serves it."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
-from hardwon.records.base import Access, Link, Model, Position, Time
-from hardwon.records.kinds import AnyRecord, Cost, Judgment, Outcome
+from hardwon.records.base import Access, Link, Model, Position, Record, Time
+from hardwon.records.kinds import Annotated, Any, Generic, TypeVarRecord, Cost, Judgment, Outcome
 from hardwon.records.node import Status, Trust, ValidationState
+
+T = TypeVar("T")
 
 
 class TrackRecord(Model):
@@ -60,6 +62,7 @@ class Stored(Model):
     links: list[Link] = []
     warned_by: list[str] = []
     objections: list[str] = []
+    conflicts: list[str] = Field([], description="The ids of unsettled conflicts that it is part of.")
     track: TrackRecord | None = None
     outcome: Outcome | None = None
     judgment: Judgment | None = None
@@ -73,19 +76,19 @@ class Stored(Model):
         return getattr(self.record, name)
 
 
-class Page(Model):
+class Page(Model, Generic[T]):
     """Iterating over it gives its items."""
 
-    items: list[Stored]
-    cursor: int | None = Field(None, description="Pass it as `after` for the next page. Null on the last.")
+    items: list[T]
+    cursor: int | str | None = Field(None, description="Pass it as `after` for the next page. Null on the last.")
 
-    def __iter__(self) -> Iterator[Stored]:  # type: ignore[override]
+    def __iter__(self) -> Iterator[T]:  # type: ignore[override]
         return iter(self.items)
 
     def __len__(self) -> int:
         return len(self.items)
 
-    def __getitem__(self, index: int) -> Stored:
+    def __getitem__(self, index: int) -> T:
         return self.items[index]
 
 
@@ -97,3 +100,11 @@ class Brief(Model):
     title: str
     author: str
     standing: str
+
+
+Given = Annotated[
+    Record | Stored | Mapping[str, Any], PlainValidator(lambda given: given, json_schema_input_type=AnyRecord)
+]
+"""A record on its way in. `kinds.parse` checks it, so that an error can name it."""
+Limit = Annotated[int, Field(ge=1, le=10_000)]
+Cursor = Annotated[int, Field(ge=0, lt=2**62)]

@@ -9,11 +9,13 @@ from typing import cast
 
 from hardwon.ledger import Change
 from hardwon.records.kinds import Objection
-from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.node import RELIANCE, Node
 from hardwon.rules import conflicts, gate, judgment, provenance, tracks
 
 
 def of_new(change: Change, node: Node) -> None:
+    for parent in change.many(node.targets("supersedes")).values():
+        _hand_down_dissent(change, parent, node)
     _succeed(change, node)
     _influence(change, change[node.id])
     if node.kind == "episode":
@@ -29,13 +31,13 @@ def count(change: Change, episode: Node) -> None:
         # A curator's demotion is not overturned by the next report.
         untouched = method.state["status"] == "candidate" and "promoted_at" not in method.state
         if untouched and method.state.get("verdict") == "ready" and gate.evaluate(change, method).passed:
-            gate.promote(change, method.id, None)
+            change.update(method.id, "promoted", **gate.promotion(change, method))
 
 
 def of_standing(change: Change, ids: Collection[str]) -> None:
     """Carry a change in these records' standing down to all that descends from them."""
     episodes = []
-    for before in change.walk(ids, ANCESTRY, inward=True):
+    for before in change.walk(ids, RELIANCE, inward=True):
         node = provenance.inherit(change, change[before.id])
         if node.id in ids or node.state != before.state:
             revalidate(change, node.id)
@@ -62,12 +64,15 @@ def _succeed(change: Change, node: Node) -> None:
         _influence(change, change[parent.id])
         _succeed(change, parent)
         if stands:
-            _hand_down(change, parent, node)
+            _hand_down_conflicts(change, parent, node)
 
 
-def _hand_down(change: Change, parent: Node, node: Node) -> None:
+def _hand_down_dissent(change: Change, parent: Node, node: Node) -> None:
     change.update(node.id, "inherited", warnings=parent.state.get("warnings", {}), objections=parent.state.get("objections", {}))
     revalidate(change, node.id)
+
+
+def _hand_down_conflicts(change: Change, parent: Node, node: Node) -> None:
     for conflict, is_open in parent.state.get("conflicts", {}).items():
         if is_open:
             conflicts.join(change, conflict, [node.id])

@@ -1,7 +1,7 @@
 """The checks that stand between a candidate and its promotion."""
 
 from collections.abc import Iterator
-from typing import cast
+from typing import Any, cast
 
 from hardwon.ledger import Change, View
 from hardwon.records.base import Model
@@ -163,10 +163,7 @@ def evaluate(view: View, node: Node) -> Gate:
     return Gate(id=node.id, passed=all(check.passed for check in checks), checks=checks, amplifies=amplifies)
 
 
-def promote(change: Change, id: str, note: str | None, **marks: object) -> None:
+def promotion(change: Change, node: Node) -> dict[str, Any]:
     """Promotion settles the warnings that it showed, and restarts the watch for a fall."""
-    state = change[id].state
-    change.update(
-        id, "promoted", note, status="promoted", promoted_at=change.head.seq + 1, shown=sorted(state.get("warnings", ())),
-        degraded=None, track={"alarm": None}, **marks,
-    )
+    shown = sorted(node.state.get("warnings", ()))
+    return {"status": "promoted", "promoted_at": change.head.seq, "shown": shown, "degraded": None, "track": {"alarm": None}}

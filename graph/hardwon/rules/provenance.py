@@ -13,12 +13,14 @@ from hardwon.rules.sources import source_id
 _TRUST: tuple[Trust, ...] = ("external", "internal", "verified")
 
 
-def inherited(id: str, state: State, parents: Sequence[Node]) -> dict[str, Any]:
+def inherited(view: View, id: str, state: State) -> dict[str, Any]:
     """Trust, quarantine and origin, from the record's own marks and its parents'."""
+    links = state.get("links", {})
+    parents = list(view.many(to for type_ in ANCESTRY for to in links.get(type_, ())).values())
+    grounds = view.many([*links.get("derived_from", ()), *links.get("depends_on", ())]).values()
     trusts: list[Trust] = ["external" if state.get("external") else "internal", *(p.state["trust"] for p in parents)]
     tainted = state.get("external") or any(parent.state.get("quarantined") for parent in parents)
-    sources = state.get("links", {}).get("derived_from", ())
-    fallen = any(p.state.get("undermined") or (p.state.get("retracted") and p.id in sources) for p in parents)
+    fallen = any(p.state.get("retracted") for p in grounds) or any(p.state.get("undermined") for p in [*parents, *grounds])
     fields: dict[str, Any] = {
         "trust": "verified" if state.get("crystallized") else min(trusts, key=_TRUST.index),
         "quarantined": bool(tainted) and not state.get("released"),
@@ -34,7 +36,7 @@ def inherited(id: str, state: State, parents: Sequence[Node]) -> dict[str, Any]:
 
 
 def inherit(change: Change, node: Node) -> Node:
-    fields = inherited(node.id, node.state, list(change.many(node.targets(*ANCESTRY)).values()))
+    fields = inherited(change, node.id, node.state)
     wrong = node.state.get("credited") not in (None, fields["originator"])
     return change.update(node.id, "inherited", **fields, flags={"wrong_credit": wrong or None})
 

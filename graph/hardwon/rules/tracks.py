@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from hardwon.ledger import Change, View, difference
+from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.conditions import canonical
 from hardwon.records.kinds import Episode, Method
 from hardwon.records.node import Node
@@ -51,10 +52,10 @@ def summary(track: Track) -> TrackRecord:
 
 
 def resource_key(view: View, resource: str) -> str:
-    return view.key("resource", resource)[:8]
+    return f"{SYSTEM_PREFIX}resource:{view.key(resource)[:8]}"
 
 
-def tally(view: View, track: Track, node: Node, first: bool) -> None:
+def tally(view: Change, track: Track, node: Node, first: bool) -> None:
     """Add one episode's outcome. `first` says that it is the first attempt at its task on its day."""
     episode, success = episode_of(node), node.state["outcome"] == "success"
 
@@ -69,9 +70,11 @@ def tally(view: View, track: Track, node: Node, first: bool) -> None:
     track["alarm"] = statistics.watch(track.get("alarm", 0), track["usual"], success)
     add("attempts")
     add("passes", success)
-    for resource, amount in episode.cost.items():
+    for resource, amount in episode.cost.items() if node.live else ():
         spent, key = track.setdefault("cost", {}), resource_key(view, resource)
         if key in spent or len(spent) < BREADTH_KEPT:
+            if key not in spent and not view.get(key):  # events hold no text, so the name has a node of its own
+                view.create(key, "resource", {"name": resource})
             total, runs = spent.get(key, (0, 0))
             spent[key] = [total + amount, runs + 1]
     if first:
@@ -119,12 +122,16 @@ def recount(change: Change, ids: Iterable[str]) -> None:
                     seen.add(occasion(node))
                     firsts.append(id)
                 tally(change, track, node, id in firsts)
-                if node.seq < promoted_at:
+                if node.seq <= promoted_at:
                     track["alarm"] = 0
                 if teaches(node):
                     lessons[node.id] = node.seq
             _mark(change, node, firsts)
+        before = change[id].state
         _store(change, id, track, lessons)
+        ready = change[id].state.get("verdict") == "ready"
+        if before["status"] == "promoted" and ready != (before.get("verdict") == "ready"):
+            change.update(id, "assessed", flags={"evidence_withdrawn": not ready or None})
 
 
 def _mark(change: Change, node: Node, firsts: list[str]) -> None:

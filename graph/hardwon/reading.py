@@ -1,0 +1,219 @@
+"""Nodes as callers see them. This is the one place that decides who may read quarantined text."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, Literal, TypedDict, Unpack
+
+import orjson
+
+from hardwon.ledger import Space, View, stamp
+from hardwon.records.base import Id, Model, Name, Time
+from hardwon.records.kinds import KINDS, Kind, Tier, tier
+from hardwon.records.node import ANCESTRY, Node, Status, Trust
+from hardwon.records.views import Brief, Cursor, Limit, Page, Stored
+from hardwon.rules import tracks
+from hardwon.store.base import Event
+
+_OWN_TO_READ = ("claim", "idea", "episode")
+_MARKS = ("status", "quarantined", "retracted", "erased", "degraded", "proposal", "replacement", "version", "novelty")
+
+
+class Filters(TypedDict, total=False):
+    tier: Tier | None
+    kind: Kind | None
+    tag: str | None
+    author: Name | None
+    trust: Trust | None
+    status: Status | None
+    trajectory: Name | None
+    since: Time | None
+    until: Time | None
+
+
+class Happening(Model):
+    """An event of the ledger."""
+
+    seq: int
+    at: Time
+    subject: str
+    type: str
+    actor: str
+    reason: str | None
+    decision: str | None
+    change: dict[str, Any]
+    hash: str
+
+
+def readable(view: View, node: Node, reveal: bool = False) -> bool:
+    """`reveal` is for a curator's `get` and queue. An actor may read its own claims, ideas and episodes."""
+    if node.state.get("erased"):
+        return False
+    if not node.state.get("quarantined") or (reveal and view.space.may("curator")):
+        return True
+    return node.kind in _OWN_TO_READ and node.state["author"] == view.me
+
+
+def standing(node: Node) -> str:
+    marks = (mark for mark in ("erased", "retracted", "quarantined", "proposal") if node.state.get(mark))
+    settled = "superseded" if node.state.get("successors") else node.state.get("status") or node.state.get("outcome")
+    return next(marks, settled or node.state["validation_state"])
+
+
+def brief(view: View, node: Node) -> Brief:
+    title = node.record.headline() if readable(view, node) else ""
+    return Brief(id=node.id, kind=node.kind, title=title, author=view.name(node.state["author"]), standing=standing(node))
+
+
+def track_of(view: View, node: Node) -> Any:
+    track = node.state.get("track", {})
+    summary = tracks.summary(track)
+    if "cost" not in track:
+        return summary
+    names = view.names(track["cost"])
+    return summary.model_copy(update={"cost": {names[id]: total / runs for id, (total, runs) in track["cost"].items()}})
+
+
+def fields(view: View, node: Node, reveal: bool = False) -> dict[str, Any]:
+    state: Any = node.state
+    shown = {key: state[key] for key in _MARKS if key in state}
+    shown |= {
+        "id": node.id,
+        "kind": node.kind,
+        "author": view.name(state["author"]),
+        "recorded_at": state["recorded_at"],
+        "validation_state": state["validation_state"],
+        "trust": state["trust"],
+        "superseded_by": sorted(state.get("successors", ())),
+        "flags": sorted([*state.get("flags", ()), *(mark for mark in ("undermined", "restates") if mark in state)]),
+        "links": [
+            {"type": type_, "to": to}
+            for type_, targets in sorted(state.get("links", {}).items())
+            if type_ not in ("cites", "attributed_to")
+            for to in targets
+        ],
+        "warned_by": sorted(state.get("warnings", ())),
+        "objections": sorted(state.get("objections", ())),
+        "conflicts": sorted(id for id, is_open in state.get("conflicts", {}).items() if is_open),
+        "attribution": {
+            "originator": originator(view, node),
+            "asserted": state.get("asserted", False),
+            "origin": state["origin"],
+            "parents": node.targets(*ANCESTRY),
+            "hops": state.get("hops", 0),
+            "epistemic_position": state["position"],
+            "ground_truth_access": state["access"],
+        },
+    }
+    if node.kind == "method":
+        shown["track"] = track_of(view, node)
+    if "override" in state:
+        shown["override"] = view[state["override"]].content.get("text", "(erased)")
+    if node.kind == "episode":
+        shown |= {"outcome": state["outcome"], "judgment": state.get("judgment"), "prediction_error": state.get("surprise")}
+    if readable(view, node, reveal):
+        record = node.record
+        shown |= {"record": record, "title": record.title, "text": record.text, "synthetic": record.provenance.synthetic}
+        if declared := node.content.get("judgment"):
+            shown["judgment"] = declared
+    return shown
+
+
+def originator(view: View, node: Node) -> str:
+    """A name that only a quarantined record vouches for is its text, and is withheld like the rest."""
+    if node.state.get("asserted") and node.state.get("quarantined") and not view.space.may("curator"):
+        return view.name(node.state["originator"]) if node.state["author"] == view.me else "(withheld)"
+    return view.name(node.state["originator"])
+
+
+def present(view: View, node: Node, reveal: bool = False) -> Stored:
+    return Stored(**fields(view, node, reveal))
+
+
+def get(space: Space, id: Id, *, as_of: Time | None = None) -> Stored:
+    """One record, with its states and provenance."""
+    with space.read(as_of) as view:
+        return present(view, view.record(id), reveal=True)
+
+
+def matches(view: View, node: Node, filters: Filters) -> bool:
+    state, given = node.state, {name: value for name, value in filters.items() if value is not None}
+    if not given:
+        return True
+    content = node.content if readable(view, node) else {}
+    tests: dict[str, Any] = {
+        "tier": lambda value: tier(node.kind) == value,
+        "kind": lambda value: node.kind == value,
+        "tag": lambda value: value in content.get("tags", ()),
+        "author": lambda value: state["author"] == view.actor_id(value),
+        "trust": lambda value: state["trust"] == value,
+        "status": lambda value: state.get("status") == value,
+        "trajectory": lambda value: content.get("trajectory") == value,
+        "since": lambda value: state["began_at"] >= stamp(value),
+        "until": lambda value: state["began_at"] < stamp(value),
+    }
+    return all(tests[name](value) for name, value in given.items())
+
+
+def select(view: View, filters: Filters, after: int = 0, page: int = 1000, newest: bool = False) -> Iterator[Node]:
+    """The records that pass the filters, by the narrowest index."""
+    slot, value = None, ""
+    if trajectory := filters.get("trajectory"):
+        slot, value = "family", view.key("trajectory", trajectory)
+    elif author := filters.get("author"):
+        slot, value = "author", view.actor_id(author)
+    elif kind := filters.get("kind"):
+        slot, value = "kind", kind
+    return (n for n in view.find(slot, value, after, page, newest) if n.kind in KINDS and matches(view, n, filters))
+
+
+def page(
+    space: Space, *, after: Cursor = 0, limit: Limit = 100, past: bool = False, newest: bool = False,
+    as_of: Time | None = None, **filters: Unpack[Filters],
+) -> Page[Stored]:
+    """A page of records in the order written. `past` adds the superseded and the retracted."""
+    with space.read(as_of) as view:
+        found = select(view, filters, after, min(1000, 2 * limit + 10), newest)
+        nodes = list(islice((node for node in found if node.lane and (past or node.lane != "past")), limit + 1))
+        items = [present(view, node) for node in nodes[:limit]]
+        return Page[Stored](items=items, cursor=nodes[limit - 1].seq if len(nodes) > limit else None)
+
+
+def versions(view: View, id: str) -> list[Node]:
+    """Every version of a record, forks included, oldest first."""
+    return view.walk([view.walk([id], ["supersedes"], inward=False)[0].id], ["supersedes"], inward=True)
+
+
+class History(Model):
+    versions: list[Stored]
+    events: list[Happening]
+
+
+def history(space: Space, id: Id, *, events: Literal["decisions", "all"] = "decisions") -> History:
+    """A record's versions, and what happened to them. `all` adds the store's own bookkeeping."""
+    with space.read() as view:
+        nodes = versions(view, view.record(id).id)
+        found = view.session.histories([node.id for node in nodes])
+        routine = ('"type":"tracked"}', '"type":"counted"}', '"type":"inherited"}')
+        kept = [event for event in found if events == "all" or not event.body.endswith(routine)]
+        return History(versions=[present(view, node) for node in nodes], events=_happenings(view, kept))
+
+
+def changes(space: Space, *, after: Cursor = 0, limit: Limit = 100) -> Page[Happening]:
+    """The ledger from a position on. The cursor is always set, so that a follower can poll with it."""
+    with space.read() as view:
+        events = view.session.events(after, limit)
+        return Page[Happening](items=_happenings(view, events), cursor=events[-1].seq if events else after)
+
+
+def _happenings(view: View, events: Iterable[Event]) -> list[Happening]:
+    bodies = [(event, orjson.loads(event.body)) for event in events]
+    names = view.names(body["actor"] for _, body in bodies)
+    notes = view.many(body["note"] for _, body in bodies if "note" in body)
+    return [
+        Happening(
+            seq=event.seq, at=event.at, subject=event.subject, type=body["type"], actor=names.get(body["actor"], ""),
+            reason=notes[body["note"]].content.get("text", "(erased)") if "note" in body else None,
+            decision=body.get("note"), change=body["patch"], hash=event.hash,
+        )
+        for event, body in bodies
+    ]

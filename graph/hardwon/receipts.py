@@ -1,0 +1,140 @@
+"""Accounts of recalls. They lie outside the ledger, so that a recall never waits on a writer."""
+
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+import orjson
+from pydantic import Field
+
+from hardwon.errors import ForbiddenError, NotFoundError
+from hardwon.ledger import Space, stamp
+from hardwon.records.base import Id, Model, Name, Time
+from hardwon.records.views import Limit, Page
+from hardwon.store.base import ReceiptRow
+
+HELD_BACK = "hw:omitted:"
+"""Marks, in a row's ids, a record that was named but not served."""
+RECENT = 30
+_FOREVER = "9999"
+
+
+class Ranked(Model):
+    id: str
+    section: str
+    score: float
+    parts: dict[str, float]
+
+
+class Feedback(Model):
+    record: Id
+    verdict: Literal["irrelevant", "missed"]
+
+
+class Receipt(Model):
+    """With age, or after an erasure, it keeps only who was served which ids, and when."""
+
+    id: str
+    at: Time
+    actor: str
+    served: list[str]
+    task: str = ""
+    request: dict[str, Any] = Field({}, description="The recall's other arguments.")
+    position: int | None = Field(None, description="The end of the ledger at the time.")
+    ranking: list[Ranked] = []
+    omitted: dict[str, str] = {}
+    confidence: float | None = None
+    unknown: str | None = None
+    used_by: list[str] = Field([], description="The episodes and traces that followed from it.")
+    feedback: list[Feedback] = []
+
+
+def parse(row: ReceiptRow) -> Receipt:
+    served = [id for id in row.served if not id.startswith(HELD_BACK)]
+    return Receipt(id=row.id, at=row.at, actor=row.actor, served=served, **orjson.loads(row.detail))
+
+
+def amend(space: Space, row: ReceiptRow, field: str, item: Any) -> ReceiptRow:
+    detail = orjson.loads(row.detail)
+    if item not in detail.get(field, []):
+        row = row._replace(detail=orjson.dumps(detail | {field: [*detail.get(field, []), item]}).decode())
+        space.store.put_receipts(space.name, [row])
+    return row
+
+
+def rows(
+    space: Space, actor: str | None = None, served: Collection[str] | None = None, since: str = "", before: str = _FOREVER
+) -> Iterator[ReceiptRow]:
+    """Every match, newest first."""
+    while found := space.store.receipts(space.name, actor=actor, served=served, since=since, before=before, limit=5000):
+        # A page is cut between two times, so that receipts of one instant stay together.
+        whole = [row for row in found if row.at > found[-1].at] if len(found) == 5000 else []
+        yield from whole or found
+        before = (whole or found)[-1].at
+
+
+def recent(space: Space, limit: int = RECENT) -> list[ReceiptRow]:
+    return space.store.receipts(space.name, actor=space.actor, served=None, since="", before=_FOREVER, limit=limit)
+
+
+def behind(space: Space, id: str | None, used: Collection[str], task: str) -> ReceiptRow | None:
+    """The caller's recall that led to some work: the one named, or a recent one with its task or its records."""
+    if id:
+        row = space.store.receipt(space.name, id)
+        return row if row and row.actor == space.actor else None
+    serving = [row for row in recent(space) if set(used) <= set(row.served)]
+    same_task = (row for row in serving if orjson.loads(row.detail).get("task") == task)
+    return next(same_task, serving[0] if serving and (used or not task) else None)
+
+
+def _row(space: Space, id: str) -> ReceiptRow:
+    if not (row := space.store.receipt(space.name, id)):
+        raise NotFoundError(f"There is no receipt {id!r} in space {space.name!r}. Find ids with `receipts`.")
+    return row
+
+
+def receipt(space: Space, id: Id) -> Receipt:
+    """What one recall asked, ranked, served and held back, and what came of it."""
+    return parse(_row(space, id))
+
+
+def search(
+    space: Space, *, actor: Name | None = None, record: Id | None = None, since: Time | None = None,
+    after: Time | None = None, limit: Limit = 100,
+) -> Page[Receipt]:
+    """Receipts by actor, record and time, newest first. `after` pages backwards in time."""
+    found = space.store.receipts(
+        space.name, actor=actor, served=[record] if record else None, since=stamp(since) if since else "",
+        before=stamp(after) if after else _FOREVER, limit=limit + 1,
+    )
+    return Page[Receipt](items=[parse(row) for row in found[:limit]], cursor=found[limit - 1].at if found[limit:] else None)
+
+
+def unreported(space: Space) -> Page[Receipt]:
+    """Your latest recalls that served a method and have had no report."""
+    mine = (parse(row) for row in recent(space, 3))
+    return Page[Receipt](items=[r for r in mine if not r.used_by and any(hit.section == "methods" for hit in r.ranking)])
+
+
+def feedback(space: Space, receipt: Id, record: Id, verdict: Literal["irrelevant", "missed"]) -> Receipt:
+    """Say that a recall served something irrelevant, or missed a record."""
+    row = _row(space, receipt)
+    if row.actor != space.actor and not space.may("curator"):
+        raise ForbiddenError("Only the actor who recalled, or a curator, can give feedback on a receipt.")
+    with space.read() as view:
+        view.record(record)
+    return parse(amend(space, row, "feedback", {"record": record, "verdict": verdict}))
+
+
+def strip(space: Space, found: Iterator[ReceiptRow], **fields: Any) -> int:
+    """Leave only who, what and when."""
+    stripped = [row._replace(detail="{}", **fields) for row in found if row.detail != "{}" or fields]
+    if stripped:
+        space.store.put_receipts(space.name, stripped)
+    return len(stripped)
+
+
+def age(space: Space, days: int, since: str) -> str:
+    """Strip the receipts that have come of age since the last time, and give the new boundary."""
+    boundary = stamp(datetime.now(UTC) - timedelta(days=days))
+    return boundary if strip(space, rows(space, since=since, before=boundary)) else since

@@ -1,0 +1,97 @@
+"""How near a text lies to what is stored: the ground of novelty, restatement and suspicion."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hardwon import text
+from hardwon.embedding import Embedder
+from hardwon.ledger import Change, View
+from hardwon.records.base import Record
+from hardwon.records.node import ANCESTRY, Node
+from hardwon.rules import conflicts
+from hardwon.store.base import LEARNED, Entry
+
+RESTATES = 0.95
+SUSPECT_FROM = 0.7
+NEIGHBOURS = 10
+
+
+class Near(NamedTuple):
+    id: str
+    cosine: float
+    lexical: float
+
+    @property
+    def likeness(self) -> float:
+        return self.cosine + 0.25 * self.lexical
+
+
+def _pieces(record: Record) -> list[str]:
+    title = text.split_identifiers(record.title)
+    pieces = []
+    for passage in record.model_copy(update={"title": title}).passages():
+        first, *rest = text.chunks(passage) or [record.kind]
+        pieces += [first, *(f"{title[:100]}\n{piece}" for piece in rest)]
+    return pieces or [record.kind]
+
+
+def entries(embedder: Embedder, records: Sequence[tuple[str, Record]]) -> dict[str, list[Entry]]:
+    """What the index holds for each record. Tags and a chosen id find it too."""
+    pieces = [(id, record, part, piece) for id, record in records for part, piece in enumerate(_pieces(record))]
+    vectors = embedder([piece for *_, piece in pieces]) if pieces else []
+    found: dict[str, list[Entry]] = {}
+    for (id, record, part, piece), vector in zip(pieces, vectors, strict=True):
+        terms = text.words(piece)
+        if part == 0 and record.kind != "episode":
+            named = text.words(" ".join([*record.tags, "" if text.is_minted(id) else id]))
+            terms += [word for word in named if word not in terms]
+        found.setdefault(id, []).append(Entry(id, part, "", vector, text.hashed(terms)))
+    return found
+
+
+def nearest(view: View, entry: Entry, lanes: Iterable[str], count: int = NEIGHBOURS) -> list[Near]:
+    """The records most like an entry, itself aside."""
+    found = view.session.search(entry.vector, text.query_terms(entry.terms), dict.fromkeys(lanes, 2 * count))
+    candidates = (each for lane in found.values() for each in lane.candidates if each.part != LEARNED)
+    near = sorted((Near(each.id, each.cosine, each.lexical) for each in candidates), key=lambda each: each.likeness)
+    return sorted({each.id: each for each in near if each.id != entry.id}.values(), key=lambda n: -n.likeness)[:count]
+
+
+def nearest_in_batch(batch: Sequence[Entry]) -> list[list[Near]]:
+    """For each entry, the earlier ones most like it."""
+    vectors = np.array([entry.vector for entry in batch])
+    rows = (vectors[:place] @ vector for place, vector in enumerate(vectors))
+    return [[Near(batch[i].id, float(row[i]), 0.0) for i in np.argsort(-row)[:NEIGHBOURS]] for row in rows]
+
+
+def novelty(near: Sequence[Near]) -> float:
+    """0 for a repeat, towards 1 for new ground."""
+    closest = max((each.cosine for each in near), default=0.0)
+    return 0.0 if closest > 0.995 else round(min(1.0, 1 - closest), 4)
+
+
+def _names(record: Record) -> set[str]:
+    return {word for word in text.words(f"{record.title} {record.body()}") if any(map(str.isdigit, word))}
+
+
+def compare(change: Change, node: Node, near: Sequence[Near]) -> None:
+    """Raise a suspicion against a near twin that says the opposite, or note an earlier record that it restates."""
+    close = {each.id: each.cosine for each in near if each.cosine >= SUSPECT_FROM}
+    others = [other for other in change.many(close).values() if other.live and other.seq < node.seq]
+    if not (others and node.live) or node.kind == "objection":
+        return
+    said = conflicts.statement(node.record)
+    peers = [other for other in others if other.kind == node.kind]
+    opposed = [other for other in peers if conflicts.seem_to_contradict(said, conflicts.statement(other.record))]
+    conflicts.suspect(change, node, opposed)
+    if node.targets(*ANCESTRY) or change[node.id].state.get("conflicts") or opposed:
+        return
+    for other in sorted(others, key=lambda other: other.seq):
+        same = close[other.id] >= RESTATES and _names(other.record) == _names(node.record)
+        # Repeating oneself takes no one's credit, but two copies of a method split its evidence.
+        matters = other.state["originator"] != node.state["originator"] or "status" in node.state
+        if same and matters and other.id not in node.targets("supports") and conflicts.overlap(node.record, other.record):
+            change.update(node.id, "compared", restates=other.id)
+            return

@@ -1,0 +1,186 @@
+"""Adding and revising records."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Annotated, Any, TypeVar
+
+from pydantic import PlainValidator
+
+from hardwon import drafts, reading, receipts
+from hardwon.drafts import Draft
+from hardwon.errors import InvalidInputError, RefusedError, UnavailableError
+from hardwon.ledger import Change, Space, View, stamp
+from hardwon.records.base import Id, Record
+from hardwon.records.kinds import EPISODIC, PROCEDURAL, Episode
+from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.views import Given, Page, Stored
+from hardwon.rules import conflicts, consequences, judgment, likeness, provenance, sources
+from hardwon.store.base import ReceiptRow
+
+T = TypeVar("T")
+TRANSACTION = 2000
+"""A larger batch is checked whole, and then written this many at a time."""
+Changes = Annotated[Record | Mapping[str, Any], PlainValidator(lambda v: v, json_schema_input_type=dict[str, Any])]
+
+
+def add(space: Space, record: Given) -> Stored:
+    """Store a record. Sending the same one again changes nothing."""
+    return write(space, [Draft.of(record)])[0]
+
+
+def add_many(space: Space, records: list[Given]) -> Page[Stored]:
+    """Store records that may link to each other. If any is invalid, none is written."""
+    batch = [Draft.of(record, f"record {number}") for number, record in enumerate(records, 1)]
+    return Page[Stored](items=write(space, batch))
+
+
+def revise(space: Space, id: Id, changes: Changes, *, reason: str = "") -> Stored:
+    """Write a new version with these fields changed. The old one is kept."""
+    with space.read() as view:
+        draft = revision(view, view.record(id), changes, reason)
+    return write(space, [draft])[0]
+
+
+def revision(view: View, parent: Node, changes: Changes, reason: str) -> Draft:
+    if not reading.readable(view, parent, reveal=True):
+        raise RefusedError(f"Record {parent.id!r} is erased or quarantined, so it cannot be revised. Write a new one.")
+    if isinstance(changes, Record):
+        changes = changes.model_dump(exclude_defaults=True)
+    if not isinstance(changes, Mapping):
+        raise InvalidInputError("changes: give the fields to change, such as {'steps': [...]}.")
+    kept = {key: value for key, value in parent.content.items() if key not in ("provenance", "occurred_at")}
+    kept["links"] = [link for link in parent.record.links if link.type not in ANCESTRY]
+    # A made-up record does not become real by being reworded.
+    kept["provenance"] = {"contribution": reason, "synthetic": parent.record.provenance.synthetic}
+    own_id = {"id": None} if changes.get("id") == parent.id else {}
+    record = Draft.of({"kind": parent.kind, **kept, **changes, **own_id}, f"revision of {parent.id!r}").record
+    links = [link.model_dump() for link in record.links if link.type != "supersedes"]
+    fields = record.model_dump(exclude_defaults=True) | {"links": [*links, {"type": "supersedes", "to": parent.id}]}
+    return Draft.of(fields | {"kind": record.kind}, f"revision of {parent.id!r}")
+
+
+def write(space: Space, batch: Sequence[Draft]) -> list[Stored]:
+    *groups, last = transactions(drafts.check(space, batch), TRANSACTION)
+    for group in groups:
+        commit(space, group, lambda change: None)
+
+    def show(view: View) -> list[Stored]:
+        nodes = view.many(draft.id for draft in batch)
+        return [reading.present(view, nodes[draft.id]) for draft in batch]
+
+    if last:
+        return commit(space, last, show)
+    with space.read() as view:
+        return show(view)
+
+
+def transactions(batch: Sequence[Draft], size: int) -> list[list[Draft]]:
+    """Groups of about that size, none of which links to a later one."""
+    places, groups, reach = {draft.id: place for place, draft in enumerate(batch)}, [list[Draft]()], -1
+    for place, draft in enumerate(batch):
+        if len(groups[-1]) >= size and reach < place:
+            groups.append([])
+        groups[-1].append(draft)
+        reach = max([reach, *(places.get(to, -1) for to in draft.needs())])
+    return groups
+
+
+def commit(space: Space, batch: Sequence[Draft], then: Callable[[Change], T]) -> T:
+    """Write checked drafts, and let `then` act in the same transaction."""
+    drafts.embed(space, batch)
+
+    def decide(change: Change) -> T:
+        insert(change, batch)
+        return then(change)
+
+    followed = [(draft, row) for draft in batch if (row := _receipt_behind(space, draft))]
+    result = space.commit(decide)
+    for draft, row in followed:
+        with suppress(UnavailableError):  # the write is durable, and a receipt never fails it
+            receipts.amend(space, space.store.receipt(space.name, row.id) or row, "used_by", draft.id)
+    return result
+
+
+def _receipt_behind(space: Space, draft: Draft) -> ReceiptRow | None:
+    """Find the recall that an episode or a trace followed, and flag a use of memory that no receipt shows."""
+    used, row = draft.record.targets("used"), None
+    if draft.record.kind in EPISODIC and not draft.imported:
+        with suppress(UnavailableError):
+            row = receipts.behind(space, draft.content.get("receipt"), used, draft.content.get("task", draft.id))
+        if used and not (row and set(used) <= set(row.served)):
+            draft.marks["flags"] = {"use_without_receipt": True}
+    return row
+
+
+def insert(change: Change, batch: Sequence[Draft]) -> None:
+    """Create every node before any rule runs, since a rule may follow a link to a later draft."""
+    change.many([change.me, *(id for draft in batch for id in (draft.id, *draft.needs()))])
+    for draft in batch:
+        change.check_vectors(draft.entries[0].vector)
+        change.head.model, change.head.dimension = change.space.embedder.name, len(draft.entries[0].vector)
+    created: dict[str, Draft] = {}
+    seen: dict[str, str] = {}
+    for draft in batch:
+        twin = None if draft.record.id else seen.get(draft.fingerprint(change))
+        if known := change[twin] if twin else drafts.stored_already(change, draft):
+            draft.id = known.id
+        else:
+            created[draft.id], seen[draft.fingerprint(change)] = draft, draft.id
+    for draft in created.values():
+        _create(change, draft)
+    for id, draft in created.items():
+        consequences.of_new(change, change[id])
+        likeness.compare(change, change[id], draft.near)
+
+
+def _create(change: Change, draft: Draft) -> None:
+    record, declared = draft.record, draft.record.provenance
+    position, access, flags = provenance.borne_out(change, record, list(change.many(record.targets(*ANCESTRY)).values()))
+    trusted = all(any(sources.covers(each, source.uri) for each in change.policy.trusted) for source in declared.sources)
+    state: Any = {
+        "author": change.actor(change.space.actor),
+        "began_at": min(stamp(record.occurred_at), change.now) if record.occurred_at else change.now,
+        "links": _links(change, record),
+        "validation_state": "nascent",
+        "position": position,
+        "access": access,
+        "external": not trusted,
+        **({"speaker": change.actor(declared.originator)} if declared.originator else {}),
+        **({"credited": change.actor(declared.credited_to)} if declared.credited_to else {}),
+        **({"status": "candidate"} if record.kind in PROCEDURAL else {}),
+        **_succession(change, record),
+        **draft.marks,
+    }
+    keys = {"fingerprint": draft.fingerprint(change), "family": conflicts.claim_family(change, record)}
+    keys["dated"] = "review" if record.review_by else None
+    if isinstance(record, Episode):
+        state |= {"outcome": record.outcome, "surprise": judgment.prediction_error(record)}
+        keys["family"] = record.trajectory and change.key("trajectory", record.trajectory)
+    state |= provenance.inherited(change, draft.id, state)
+    wrong_credit = state.get("credited") not in (None, state["originator"])
+    state["flags"] = flags | draft.marks.get("flags", {}) | {"wrong_credit": wrong_credit or None}
+    change.create(draft.id, record.kind, draft.content, {slot: key for slot, key in keys.items() if key}, **state)
+    for entry in draft.entries:
+        change.index(draft.id, entry.part, entry)
+
+
+def _links(change: Change, record: Record) -> dict[str, list[str]]:
+    links: dict[str, list[str]] = {"attributed_to": [change.me]}
+    for link in record.links:
+        links.setdefault(link.type, []).append(link.to)
+    for parent in change.many(record.targets("supersedes")).values():  # no one sheds a warning by revising it
+        links.setdefault("warns_against", []).extend(parent.targets("warns_against"))
+    for source in record.provenance.sources:
+        if not change.get(id := sources.source_id(change, source.uri)):
+            change.create(id, "source", {"uri": source.uri})
+        links.setdefault("cites", []).append(id)
+    return {type_: list(dict.fromkeys(targets)) for type_, targets in links.items() if targets}
+
+
+def _succession(change: Change, record: Record) -> dict[str, Any]:
+    for parent in change.many(record.targets("supersedes")).values():
+        state = parent.state
+        ruled_on = any(state.get(mark) for mark in ("crystallized", "proposal", "retracted"))
+        guarded = ruled_on or state["author"] != change.me or state.get("status") in ("promoted", "deprecated")
+        return {"version": state.get("version", 1) + 1, "proposal": guarded and not change.space.may("curator")}
+    return {}
