@@ -195,17 +195,17 @@ def history(space: Space, id: Id, *, events: Literal["decisions", "all"] = "deci
         found = view.session.histories([node.id for node in nodes])
         routine = ('"type":"tracked"}', '"type":"counted"}', '"type":"inherited"}')
         kept = [event for event in found if events == "all" or not event.body.endswith(routine)]
-        return History(versions=[present(view, node) for node in nodes], events=_happenings(view, kept))
+        return History(versions=[present(view, node) for node in nodes], events=happenings(view, kept))
 
 
 def changes(space: Space, *, after: Cursor = 0, limit: Limit = 100) -> Page[Happening]:
     """The ledger from a position on. The cursor is always set, so that a follower can poll with it."""
     with space.read() as view:
         events = view.session.events(after, limit)
-        return Page[Happening](items=_happenings(view, events), cursor=events[-1].seq if events else after)
+        return Page[Happening](items=happenings(view, events), cursor=events[-1].seq if events else after)
 
 
-def _happenings(view: View, events: Iterable[Event]) -> list[Happening]:
+def happenings(view: View, events: Iterable[Event]) -> list[Happening]:
     bodies = [(event, orjson.loads(event.body)) for event in events]
     names = view.names(body["actor"] for _, body in bodies)
     notes = view.many(body["note"] for _, body in bodies if "note" in body)

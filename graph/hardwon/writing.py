@@ -136,12 +136,11 @@ def insert(change: Change, batch: Sequence[Draft]) -> None:
 def _create(change: Change, draft: Draft) -> None:
     record, declared = draft.record, draft.record.provenance
     position, access, flags = provenance.borne_out(change, record, list(change.many(record.targets(*ANCESTRY)).values()))
-    trusted = all(any(sources.covers(each, source.uri) for each in change.policy.trusted) for source in declared.sources)
+    trusted = all(sources.trusted(change, source.uri) for source in declared.sources)
     state: Any = {
         "author": change.actor(change.space.actor),
         "began_at": min(stamp(record.occurred_at), change.now) if record.occurred_at else change.now,
         "links": _links(change, record),
-        "validation_state": "nascent",
         "position": position,
         "access": access,
         "external": not trusted,
@@ -156,7 +155,7 @@ def _create(change: Change, draft: Draft) -> None:
     if isinstance(record, Episode):
         state |= {"outcome": record.outcome, "surprise": judgment.prediction_error(record)}
         keys["family"] = record.trajectory and change.key("trajectory", record.trajectory)
-    state |= provenance.inherited(change, draft.id, state)
+    state |= provenance.inherited(change, draft.id, state) | {"validation_state": provenance.validation_state(state)}
     wrong_credit = state.get("credited") not in (None, state["originator"])
     state["flags"] = flags | draft.marks.get("flags", {}) | {"wrong_credit": wrong_credit or None}
     change.create(draft.id, record.kind, draft.content, {slot: key for slot, key in keys.items() if key}, **state)
@@ -171,9 +170,9 @@ def _links(change: Change, record: Record) -> dict[str, list[str]]:
     for parent in change.many(record.targets("supersedes")).values():  # no one sheds a warning by revising it
         links.setdefault("warns_against", []).extend(parent.targets("warns_against"))
     for source in record.provenance.sources:
-        if not change.get(id := sources.source_id(change, source.uri)):
+        links.setdefault("cites", []).append(id := sources.source_id(change, source.uri))
+        if not change.get(id):
             change.create(id, "source", {"uri": source.uri})
-        links.setdefault("cites", []).append(id)
     return {type_: list(dict.fromkeys(targets)) for type_, targets in links.items() if targets}
 
 

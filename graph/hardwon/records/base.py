@@ -1,6 +1,7 @@
 """What every record is made of."""
 
 import math
+import re
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
@@ -31,6 +32,8 @@ Time = Annotated[datetime, AfterValidator(_utc)]
 Id = Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x7f]+$"), AfterValidator(_not_blank)]
 Name = Id
 Words = Annotated[str, Field(min_length=1, max_length=100_000), AfterValidator(_not_blank)]
+_SPACE = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+SpaceName = Annotated[str, Field(pattern=_SPACE)]
 Scalar = bool | int | float | str
 Context = dict[str, Scalar]
 Role = Literal["reader", "agent", "curator", "admin"]
@@ -128,6 +131,12 @@ class Record(Model):
     def passages(self) -> list[str]:
         """The texts by which it is found."""
         return [f"{self.title}\n{self.body()}".strip()]
+
+
+def space_name(name: str) -> str:
+    if not re.fullmatch(_SPACE, name):
+        raise InvalidInputError("space: use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit.")
+    return name
 
 
 def check_storable(value: Any, path: str, depth: int = 0) -> None:

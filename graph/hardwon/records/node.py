@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, get_args
 
-from hardwon.records.base import Access, Position, Record
+from hardwon.records.base import Access, LinkType, Position, Record
 from hardwon.records.kinds import EPISODIC, KINDS, Judgment, Outcome
 
 Status = Literal["candidate", "promoted", "deprecated"]
@@ -78,7 +78,7 @@ class State(TypedDict, total=False):
     novelty: float
     renewed_at: str
     # Curation
-    reviewed: bool
+    reviewed_at: str
     declined: str  # the verdict that a curator has seen and left
     drafted: bool  # written by consolidation
     snoozed_until: str
@@ -150,7 +150,7 @@ class Node:
             return "undermined"
         if state.get("status") == "candidate" and state.get("verdict") not in (None, state.get("declined")):
             return state["verdict"]
-        if state.get("reviewed"):
+        if state.get("reviewed_at"):
             return None
         if state.get("restates"):
             return "restatement"
@@ -169,6 +169,7 @@ SLOTS = ("kind", "author", "concern", "fingerprint", "family", "trial", "dated")
 LIVE_LANES = ("method", "anti_pattern", "episode", "idea", "knowledge")
 ANCESTRY = ("derived_from", "supersedes")
 RELIANCE = (*ANCESTRY, "depends_on")
+EDGE_TYPES = (*get_args(LinkType), "cites", "attributed_to")
 
 
 def home_lane(kind: str) -> str:

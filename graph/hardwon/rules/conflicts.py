@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
-from typing import Literal, cast
+from typing import Literal
 
 from hardwon.ledger import Change, View
 from hardwon.records.base import SYSTEM_PREFIX, Record
@@ -66,6 +66,17 @@ def overlap(one: Record, other: Record) -> bool:
 
 def _value(node: Node) -> str:
     return canonical(node.content.get("value"))
+
+
+def stand(node: Node) -> str:
+    """What a record says in a conflict. Claims with one value take one stand."""
+    return _value(node) if node.kind == "claim" and "family" in node.keys else node.id
+
+
+def opposed(conflict: Node, one: Node, other: Node) -> bool:
+    if conflict.state["cause"] == "value":
+        return stand(one) != stand(other) and overlap(one.record, other.record)
+    return one.id != other.id
 
 
 def compare_values(change: Change, node: Node) -> None:
@@ -135,5 +146,5 @@ def suspect(change: Change, node: Node, others: Iterable[Node]) -> None:
 def _compared(one: Node, other: Node) -> bool:
     """Claims with subjects and values are compared by those, and records already in a conflict need no suspicion."""
     shared = one.state.get("conflicts", {}).keys() & other.state.get("conflicts", {}).keys()
-    subjects = {canonical(subject) for node in (one, other) if (subject := cast("Claim", node.record).subject)}
+    subjects = {canonical(subject) for node in (one, other) if (subject := node.content.get("subject"))}
     return bool(shared) or len(subjects) > 1 or ("family" in one.keys and "family" in other.keys)

@@ -91,7 +91,8 @@ def _influence(change: Change, node: Node) -> None:
     for method in versions_from(change, node.targets("warns_against")):
         fresh = live and node.id not in (*method.state.get("warnings", ()), *method.state.get("shown", ()))
         change.update(method.id, "warned", warnings={node.id: live})
-        if fresh and method.live and method.state["status"] == "promoted":
+        applies = conflicts.overlap(method.record, node.record)
+        if fresh and applies and method.live and method.state["status"] == "promoted":
             conflicts.raise_conflict(change, "warning", [method.id, node.id])
     if node.kind == "objection":
         _object(change, node)

@@ -72,6 +72,11 @@ def novelty(near: Sequence[Near]) -> float:
     return 0.0 if closest > 0.995 else round(min(1.0, 1 - closest), 4)
 
 
+def descent(node: Node, earlier: Node, near: Near) -> float:
+    """How likely it is that a record restates an earlier one."""
+    return near.likeness
+
+
 def _names(record: Record) -> set[str]:
     return {word for word in text.words(f"{record.title} {record.body()}") if any(map(str.isdigit, word))}
 

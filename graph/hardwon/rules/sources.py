@@ -19,7 +19,10 @@ def _locate(uri: str) -> tuple[str, str, str]:
 
 def source_id(view: View, uri: str) -> str:
     host, path, query = _locate(uri)
-    return f"{SYSTEM_PREFIX}source:{view.key(host.removeprefix('www.'), path, query)}"
+    id = f"{SYSTEM_PREFIX}source:{view.key(host.removeprefix('www.'), path, query)}"
+    while (node := view.get(id)) and node.state.get("erased"):  # cited again after an erasure, it is a new node
+        id += "+"
+    return id
 
 
 def covers(pattern: str, uri: str) -> bool:
@@ -29,6 +32,10 @@ def covers(pattern: str, uri: str) -> bool:
     wanted_host, wanted_path, wanted_query = _locate(f"//{pattern}" if is_domain else pattern)
     same_host = host == wanted_host or (bool(wanted_host) and host.endswith(f".{wanted_host}"))
     return same_host and f"{path}/".startswith(f"{wanted_path.rstrip('/')}/") and wanted_query in ("", query)
+
+
+def trusted(view: View, uri: str) -> bool:
+    return any(covers(pattern, uri) for pattern in view.policy.trusted)
 
 
 def sources_under(view: View, pattern: str) -> list[str]:

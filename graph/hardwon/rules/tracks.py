@@ -70,6 +70,8 @@ def tally(view: Change, track: Track, node: Node, first: bool) -> None:
     track["alarm"] = statistics.watch(track.get("alarm", 0), track["usual"], success)
     add("attempts")
     add("passes", success)
+    if success:
+        track["worked"] = max(track.get("worked", ""), occasion(node)[1])
     for resource, amount in episode.cost.items() if node.live else ():
         spent, key = track.setdefault("cost", {}), resource_key(view, resource)
         if key in spent or len(spent) < BREADTH_KEPT:

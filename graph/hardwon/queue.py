@@ -1,0 +1,102 @@
+"""What awaits a curator, most consequential first, with like items grouped for one decision."""
+
+from collections.abc import Iterator
+from itertools import islice
+from urllib.parse import urlsplit
+
+from pydantic import Field
+
+from hardwon import reading, review
+from hardwon.ledger import Space, View, stamp
+from hardwon.records.base import Model
+from hardwon.records.node import Node
+from hardwon.records.views import Limit, Page, Stored
+from hardwon.rules import conflicts, gate
+
+SINGLY = 3
+"""This many of a concern are shown one by one. The rest are one item."""
+GROUP = 500
+SHOWN = 5
+CONCERNS = {
+    "degraded": ("It is promoted, and its recent outcomes have fallen", ["demote", "deprecate", "dismiss"]),
+    "undermined": ("It rests on something that was retracted", ["dismiss", "retract"]),
+    "conflict": ("Records disagree", ["settle", "dismiss"]),
+    "proposal": ("A revision would replace a record that is not its author's to replace", ["accept", "retract"]),
+    "ready": ("It passes the gate", ["promote", "dismiss"]),
+    "failing": ("The evidence says that it does not work", ["deprecate", "dismiss"]),
+    "quarantined": ("It came from outside, and no agent can see it", ["release", "retract"]),
+    "unfinished": ("It has the evidence, but fails another check of the gate", ["dismiss"]),
+    "overdue": ("It is past its review date", ["dismiss", "deprecate"]),
+    "wrong_credit": ("It credits someone other than its originator", ["dismiss", "retract"]),
+    "restatement": ("It restates an earlier record, with no link", ["confirm", "merge", "dismiss"]),
+    "suspicion": ("Records may contradict each other", ["dismiss", "settle"]),
+    "surprise": ("It did not go as its author expected", ["dismiss"]),
+}
+
+
+class Item(Model):
+    concern: str
+    why: str
+    ids: list[str] = Field(description=f"What one `decide` would act on: at most {GROUP}, and then the next come up.")
+    actions: list[str]
+    records: list[Stored] = Field(description=f"The first {SHOWN}, or a conflict's sides.")
+    conflict: review.Conflict | None = None
+
+
+def _waiting(view: View, concern: str) -> Iterator[Node]:
+    now = stamp()
+    if concern == "overdue":
+        dated = (node for node in view.find("dated", "review") if node.live and node.record.review_by)
+        found = (n for n in dated if n.state.get("reviewed_at", "") < stamp(n.record.review_by) <= now)
+    elif concern in ("ready", "unfinished"):
+        found = (n for n in view.find("concern", "ready") if gate.evaluate(view, n).passed == (concern == "ready"))
+    else:
+        found = (n for n in view.find("concern", concern) if n.kind != "conflict" or conflicts.sides(view, n))
+    return (node for node in found if node.state.get("snoozed_until", "") <= now)
+
+
+def _weight(node: Node) -> float:
+    state = node.state
+    return float(state.get("track", {}).get("attempts", 0) + len(state.get("members", ())) + state.get("surprise", 0))
+
+
+def _source(view: View, node: Node) -> str:
+    """Where quarantined text came from: its site or file, else the actor who brought it."""
+    root = view[node.state["origin"]] if not node.targets("cites") else node
+    uris = [source.uri for source in root.record.provenance.sources]
+    return (urlsplit(uris[0]).netloc if "://" in uris[0] and "[" not in uris[0] else uris[0]) if uris else view.name(node.state["author"])
+
+
+def _item(view: View, concern: str, nodes: list[Node], detail: str = "") -> Item:
+    why, actions = CONCERNS[concern]
+    conflict = review.describe(view, nodes[0]) if nodes[0].kind == "conflict" else None
+    shown = view.many(side.id for side in conflict.sides).values() if conflict else nodes
+    if concern == "unfinished" and len(nodes) == 1:
+        detail = "; ".join(check.detail for check in gate.evaluate(view, nodes[0]).checks if not check.passed)
+    return Item(
+        concern=concern, why=f"{why}: {detail}" if detail else why, ids=[node.id for node in nodes],
+        actions=[*(action for action in actions if action != "settle" or len(nodes) == 1), "snooze"],
+        records=[reading.present(view, node, reveal=True) for node in islice(shown, SHOWN)],
+        conflict=conflict if len(nodes) == 1 else None,
+    )
+
+
+def _items(view: View, concern: str) -> Iterator[Item]:
+    nodes = sorted(islice(_waiting(view, concern), GROUP), key=lambda node: -_weight(node))
+    if concern == "quarantined":
+        by_source: dict[str, list[Node]] = {}
+        for node in nodes:
+            by_source.setdefault(_source(view, node), []).append(node)
+        yield from (_item(view, concern, group, source) for source, group in by_source.items())
+        return
+    weighty = list(CONCERNS).index(concern) < list(CONCERNS).index("quarantined")
+    singly = len(nodes) if len(nodes) <= SINGLY + 1 else SINGLY * weighty
+    yield from (_item(view, concern, [node]) for node in nodes[:singly])
+    if nodes[singly:]:
+        yield _item(view, concern, nodes[singly:])
+
+
+def queue(space: Space, *, limit: Limit = 100) -> Page[Item]:
+    """All that awaits a decision, most consequential first."""
+    with space.read() as view:
+        return Page[Item](items=list(islice((item for concern in CONCERNS for item in _items(view, concern)), limit)))

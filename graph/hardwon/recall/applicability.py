@@ -1,0 +1,39 @@
+"""Does a record apply in the caller's context?"""
+
+from hardwon.recall.packet import Reason
+from hardwon.records.base import Context, Record
+from hardwon.records.conditions import Condition, differing
+from hardwon.records.kinds import AntiPattern, Episode, Method
+
+
+def _conditions(record: Record) -> tuple[list[Condition], list[Condition]]:
+    """What must hold, and what must not."""
+    if isinstance(record, Method):
+        return record.preconditions, record.transfer_limits
+    if isinstance(record, AntiPattern):
+        return [each for each in record.triggering_conditions if each.key], record.transfer_limits
+    return [], []
+
+
+def obstacle(record: Record, context: Context) -> tuple[Reason, str] | None:
+    if not context:
+        return None
+    needed, limits = _conditions(record)
+    if failed := [str(each) for each in needed if each.holds(context) is False]:
+        return "precondition_failed", f"needs {'; '.join(failed)}"
+    if reached := [str(each) for each in limits if each.holds(context)]:
+        return "transfer_limit", f"does not carry over to {'; '.join(reached)}"
+    # An episode's context says where it happened, not where it holds.
+    if not isinstance(record, Episode) and (keys := differing(record.context, context)):
+        return "other_context", f"holds where {keys[0]} is {record.context[keys[0]]}"
+    return None
+
+
+def to_check(record: Record, context: Context) -> list[str]:
+    needed, limits = _conditions(record)
+    scope = {} if isinstance(record, Episode) else record.context
+    return [
+        *(str(each) for each in needed if each.holds(context) is None),
+        *(f"not {each}" for each in limits if each.holds(context) is None),
+        *(f"{key} eq {value}" for key, value in scope.items() if key not in context),
+    ]

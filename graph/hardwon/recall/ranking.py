@@ -1,0 +1,96 @@
+"""The one ranker. Stores propose entries; this turns them into scored records."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hardwon.ledger import View
+from hardwon.recall.query import Query
+from hardwon.records.node import Node
+from hardwon.rules import statistics, tracks
+from hardwon.store.base import LEARNED, Found
+from hardwon.store.scoring import LEXICAL_WEIGHT
+
+HEAD_START = 0.12
+"""What a learned entry scores above a method's own text, for any task of the kind. It is taken off again, or
+methods that have been reported on would bury those that have not."""
+LIKE_TASK = 0.5
+
+
+@dataclass
+class Scored:
+    node: Node
+    parts: dict[str, float]
+    relevance: float
+    """How well it matches the task, before any evidence is weighed."""
+
+    @property
+    def score(self) -> float:
+        return sum(self.parts.values())
+
+
+Matches = dict[str, dict[bool, tuple[float, float]]]
+"""For each record, the cosine and weighted BM25 of its best own entry (False) and its learned one (True)."""
+
+
+def matches(found: Found, floor: float, learned: bool) -> Matches:
+    best: Matches = {}
+    for each in found.candidates:  # best first
+        lexical = LEXICAL_WEIGHT * each.lexical
+        if each.cosine + lexical >= floor and (learned or each.part != LEARNED):
+            best.setdefault(each.id, {}).setdefault(each.part == LEARNED, (each.cosine, lexical))
+    return best
+
+
+def relevance(node: Node, match: dict[bool, tuple[float, float]], learned_share: float) -> dict[str, float]:
+    lessons = len(node.state.get("lessons", ()))
+    handicap = HEAD_START * min(1.0, 2 * learned_share) * lessons / (lessons + 2)
+    options = [
+        {"meaning": cosine, "wording": lexical, "learned" if learned else "balance": -handicap if learned else -handicap / 2}
+        for learned, (cosine, lexical) in match.items()
+    ]
+    return max(options, key=lambda parts: sum(parts.values()))
+
+
+def experience(episodes: Iterable[tuple[Node, float]]) -> dict[str, float]:
+    """For each method, how it fared on the tasks most like this one."""
+    nearest: dict[str, float] = defaultdict(float)
+    votes: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for node, cosine in episodes:
+        if cosine <= LIKE_TASK or not node.state.get("counted") or node.content.get("stage", "operational") != "operational":
+            continue
+        for method in node.targets("used"):
+            success = node.state["outcome"] == "success"
+            nearest[method] = max(nearest[method], (cosine - LIKE_TASK) * success)
+            votes[method][node.state["author"]] += (cosine - LIKE_TASK) * (-1 if success else 1)
+    # One actor's failures count for only so much, however many it reports.
+    against = {method: max(0.0, sum(max(-1.0, min(1.0, v)) for v in by.values())) for method, by in votes.items()}
+    return {method: 0.3 * nearest[method] * (not against[method]) - min(0.3, 0.25 * against[method]) for method in votes}
+
+
+def standing(view: View, query: Query, node: Node) -> dict[str, float]:
+    """At like relevance, proven beats unproven and real beats made-up."""
+    state, content = node.state, node.content
+    track = state.get("track", {})
+    trials, successes = track.get("trials", 0), track.get("successes", 0)
+    asked = query.task.strip().casefold()
+    parts = {
+        "named": 0.5 * (asked in (node.id.casefold(), content.get("title", "").strip().casefold())),
+        "promoted": 0.04 * (state.get("status") == "promoted" or bool(state.get("crystallized"))),
+        "corroborated": 0.02 * bool(state.get("corroborations")),
+        "degraded": -0.1 * bool(state.get("degraded")),
+        "undermined": -0.1 * bool(state.get("undermined")),
+        "synthetic": -0.1 * bool(content.get("provenance", {}).get("synthetic")),
+    }
+    if trials:
+        low, high = statistics.interval(successes, trials)
+        parts["track"] = 0.015 * low - 0.3 * max(0.0, 0.5 - (successes + 2) / (trials + 4)) - 0.1 * (high < 0.5)
+    if query.strategy == "explore":
+        draw = random.Random(f"{view.space.actor}|{view.head.seq}|{query.task}|{node.id}").random()
+        parts["explore"] = 0.4 * draw / (1 + trials) ** 0.5
+    if query.strategy == "adversarial":
+        failed = tracks.counts(node) and state["outcome"] != "success"
+        disputed = any(state.get("conflicts", {}).values()) or state.get("objections")
+        parts["dissent"] = 0.5 * bool(failed or disputed or node.kind == "objection")
+    return parts

@@ -1,0 +1,148 @@
+"""Choosing each section's records: search, score, check, and search deeper while a filter starves one."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hardwon import reading
+from hardwon.embedding import load_extra
+from hardwon.ledger import View
+from hardwon.recall import applicability, ranking
+from hardwon.recall.packet import Omitted, Reason
+from hardwon.recall.query import Query
+from hardwon.recall.ranking import Scored
+from hardwon.records.kinds import KINDS, tier
+from hardwon.records.node import LIVE_LANES, Node, home_lane
+from hardwon.store.base import Candidate, Found
+
+SECTIONS = {"method": "methods", "anti_pattern": "warnings", "episode": "episodes", "idea": "knowledge", "knowledge": "knowledge"}
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+STRONG = 0.15
+"""How far above the floor a record that is held back must score to be named."""
+SIDE_SHOW = 0.1
+"""How far above the floor anything but a method must score. No method at all is worse than a weak one."""
+WIDEN = 8
+
+
+@dataclass
+class Selection:
+    sections: dict[str, list[Scored]] = field(default_factory=lambda: {name: [] for name in SECTIONS.values()})
+    omitted: dict[str, Omitted] = field(default_factory=dict)
+    filtered: int = 0
+    """Relevant records that the caller's filters left out."""
+    relevances: list[float] = field(default_factory=list)
+    """Those of the methods and knowledge that could be served, best first."""
+
+
+def select(view: View, query: Query) -> Selection:
+    view.check_vectors(query.vector)
+    wanted = _wanted(view, query)
+    found = _in_trajectory(view, query)
+    while True:
+        if not query.filters.get("trajectory"):
+            found |= view.session.search(query.vector, query.terms, wanted)
+        chosen = _choose(view, query, found)
+        short = {lane for lane, name in SECTIONS.items() if len(chosen.sections[name]) < query.limit and _asked_for(query, lane)}
+        short |= {"past", "held"} if short and view.position is not None else set()
+        wanted = {
+            lane: count * WIDEN
+            for lane, count in wanted.items()
+            if lane in short and lane in found and len(found[lane].candidates) >= count and _may_hold_more(view, lane, found[lane])
+        }
+        if not wanted or query.filters.get("trajectory"):
+            return chosen
+
+
+def _floor(view: View, lane: str) -> float:
+    return view.policy.relevance_floor + (0 if lane in ("method", "held", "past") else SIDE_SHOW)
+
+
+def _may_hold_more(view: View, lane: str, found: Found) -> bool:
+    return bool(ranking.matches(found._replace(candidates=found.candidates[-1:]), _floor(view, lane), True))
+
+
+def _asked_for(query: Query, lane: str) -> bool:
+    kind, wanted_tier = query.filters.get("kind"), query.filters.get("tier")
+    return any(home_lane(each) == lane and kind in (None, each) and wanted_tier in (None, tier(each)) for each in KINDS)
+
+
+def _wanted(view: View, query: Query) -> dict[str, int]:
+    depth = query.limit * (4 if query.rerank or query.strategy != "best" else 1)
+    wanted = {lane: 2 * depth for lane in LIVE_LANES if _asked_for(query, lane)}
+    if "method" in wanted:  # two entries a method, and the episodes that bear on them
+        wanted |= {"method": 2 * depth + 14, "episode": max(2 * depth, 10)}
+    return wanted | dict.fromkeys(["held", "quarantined", *(["past"] if view.position is not None else [])], 2 * depth)
+
+
+def _in_trajectory(view: View, query: Query) -> dict[str, Found]:
+    if not query.filters.get("trajectory"):
+        return {}
+    entries = view.session.entries([node.id for node in reading.select(view, query.filters)])
+    candidates = [Candidate(e.id, e.part, float(e.vector @ query.vector), float(np.isin(query.terms, e.terms).sum() / max(1, len(query.terms)))) for e in entries]
+    return {"trajectory": Found(sorted(candidates, key=lambda each: -each.cosine), 0.0)}
+
+
+def _score(view: View, query: Query, found: dict[str, Found]) -> list[Scored]:
+    present = view.position is None  # what recall has learned comes from outcomes that an earlier time did not have
+    lanes = {lane: ranking.matches(each, -1 if lane == "trajectory" else _floor(view, lane), present) for lane, each in found.items()}
+    nodes = view.many(id for each in lanes.values() for id in each)
+    tried = (e for lane in ("episode", "past") if lane in found for e in found[lane].candidates if e.part == 0 and e.id in nodes)
+    experience = ranking.experience((nodes[e.id], e.cosine) for e in tried if nodes[e.id].live)
+    scored: dict[str, Scored] = {}
+    for lane, matches in lanes.items():
+        for id in matches.keys() & nodes.keys():
+            parts = ranking.relevance(nodes[id], matches[id], found[lane].learned_share * present)
+            relevance = parts["meaning"] + parts["wording"]
+            parts |= ranking.standing(view, query, nodes[id]) | {"like_tasks": experience.get(id, 0.0)}
+            scored[id] = Scored(nodes[id], {name: round(value, 4) for name, value in parts.items() if value}, relevance)
+    return sorted(scored.values(), key=lambda each: (-each.score, each.node.seq))
+
+
+def _choose(view: View, query: Query, found: dict[str, Found]) -> Selection:
+    chosen, room = Selection(), query.limit * (4 if query.rerank else 1)
+    for each in _score(view, query, found):
+        node, section = each.node, chosen.sections[SECTIONS[home_lane(each.node.kind)]]
+        if node.lane in (None, "past") or (node.kind == "objection" and node.targets("about") and query.strategy != "adversarial" and not query.filters.get("kind")):
+            continue
+        if not reading.matches(view, node, query.filters):
+            chosen.filtered += node.live
+            continue
+        if node.live and tier(node.kind) != "episodic":
+            chosen.relevances.append(each.relevance)
+        if len(section) >= room:
+            continue
+        if not (held := _held_back(view, query, node)):
+            section.append(each)
+        elif each.relevance >= view.policy.relevance_floor + STRONG * (not node.live) and len(chosen.omitted) < 2 * query.limit:
+            chosen.omitted[node.id] = _omission(node, *held)
+    if query.rerank:
+        _rerank(query, chosen)
+    chosen.relevances.sort(reverse=True)
+    return chosen
+
+
+def _held_back(view: View, query: Query, node: Node) -> tuple[Reason, str] | None:
+    if not reading.readable(view, node):
+        return "quarantined", ""
+    if node.state.get("proposal") or node.state.get("status") == "deprecated":
+        return "proposal" if node.state.get("proposal") else "deprecated", ""
+    if query.proven_only and node.kind == "method" and (node.state["status"] != "promoted" or node.state.get("degraded")):
+        return "unproven", "high risk takes only promoted methods that are not degraded"
+    return applicability.obstacle(node.record, query.context)
+
+
+def _omission(node: Node, reason: Reason, detail: str) -> Omitted:
+    if reason == "quarantined":
+        return Omitted(id=node.id, reason=reason)
+    return Omitted(id=node.id, reason=reason, title=node.record.headline(), detail=detail, replacement=node.state.get("replacement"))
+
+
+def _rerank(query: Query, chosen: Selection) -> None:
+    hits = [each for section in chosen.sections.values() for each in section]
+    model: Any = load_extra("CrossEncoder", RERANKER)
+    logits = model.predict([(query.task, each.node.record.passages()[0][:2000]) for each in hits]) if hits else []
+    for each, logit in zip(hits, logits, strict=True):
+        each.parts["reranked"] = round(0.02 * float(logit), 4)
+    for name, section in chosen.sections.items():
+        chosen.sections[name] = sorted(section, key=lambda each: -each.score)[: query.limit]

@@ -1,0 +1,140 @@
+"""Checking a space, and rebuilding its search index."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TypeVar
+
+from hardwon import drafts
+from hardwon.drafts import Draft
+from hardwon.ledger import PAGE, Change, Space, View, chain_hash, digest, replay
+from hardwon.records.base import Model
+from hardwon.records.kinds import KINDS
+from hardwon.records.node import EDGE_TYPES, Node
+from hardwon.rules import likeness, tracks
+from hardwon.store.base import Event, edges_of
+
+T = TypeVar("T")
+
+
+class Problem(Model):
+    id: str
+    message: str
+
+
+class Report(Model):
+    ok: bool
+    checked: int
+    problems: list[Problem]
+
+
+class Verification(Report):
+    events: int
+    hash: str
+    """Keep it elsewhere: only a copy outside the store shows that the whole chain was not rewritten."""
+
+
+class Reindexed(Model):
+    records: int
+    model: str
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch
+
+
+def validate(space: Space) -> Report:
+    """Check every live record against today's shapes and house rules."""
+    checked, problems = 0, []
+    with space.read() as view:
+        for nodes in batches((node for node in view.find(None) if node.lane not in (None, "past")), PAGE):
+            checked += len(nodes)
+            for draft, message in drafts.problems(view, [Draft(node.record) for node in nodes], {}):
+                problems.append(Problem(id=draft.id, message=message))
+    return Report(ok=not problems, checked=checked, problems=problems)
+
+
+def _broken_links(view: View, subjects: set[str]) -> Iterator[Problem]:
+    previous, seq = "", 0
+    while events := [event for event in view.session.events(seq, PAGE) if event.seq <= view.head.seq]:
+        for event in events:
+            if event.seq != seq + 1 or chain_hash(previous, *event[:4]) != event.hash:
+                yield Problem(id=event.subject, message=f"event {event.seq} was edited, or one before it is missing")
+            previous, seq = event.hash, event.seq
+            subjects.add(event.subject)
+    if (seq, previous) != (view.head.seq, view.head.hash):
+        yield Problem(id="", message=f"the ledger ends at event {seq}, and its head says {view.head.seq}")
+
+
+def _replayed(events: list[Event]) -> object:
+    try:
+        return replay(events).get(events[0].subject)
+    except (ValueError, KeyError, TypeError, AttributeError):  # an edited event need not be JSON
+        return None
+
+
+def _damage(view: View, nodes: list[Node]) -> Iterator[Problem]:
+    ids, histories = [node.id for node in nodes], dict[str, list[Event]]()
+    for event in view.session.histories(ids):
+        histories.setdefault(event.subject, []).append(event)
+    strays = {edge.source for edge in set(view.session.edges(ids, EDGE_TYPES, inward=False)) ^ set(edges_of(nodes))}
+    for node in nodes:
+        if node.id not in histories or _replayed(histories[node.id]) != node.state:
+            yield Problem(id=node.id, message="its state is not what the ledger gives")
+        elif node.content if node.state.get("erased") else digest(node.salt, node.content) != node.state["digest"]:
+            yield Problem(id=node.id, message="its content was edited")
+        elif node.id in strays:
+            yield Problem(id=node.id, message="its links are not what the ledger gives")
+
+
+def verify(space: Space) -> Verification:
+    """Recompute the hash chain, every state and every digest, to find what was edited behind the store's back."""
+    subjects: set[str] = set()
+    checked, suspects = 0, []
+    with space.read(unfinished=True) as view:
+        problems = list(_broken_links(view, subjects))
+        for nodes in batches(view.find(None), PAGE):
+            checked += sum(node.state.get("kind") in KINDS for node in nodes)
+            subjects.difference_update(node.id for node in nodes)
+            suspects += [problem.id for problem in _damage(view, nodes)]
+    if suspects:  # on Neo4j, a write between two reads looks like damage: look again, with the space locked
+        problems += space.commit(lambda change: list(_damage(change, list(change.many(suspects).values()))), unfinished=True)
+    problems += [Problem(id=id, message="it is in the ledger, but its node is gone") for id in sorted(subjects)]
+    return Verification(ok=not problems, checked=checked, problems=problems, events=view.head.seq, hash=view.head.hash)
+
+
+def reindex(space: Space) -> Reindexed:
+    """Rebuild the search index with the model that this memory was opened with. If it is interrupted, run it again."""
+    dimension = space.embedder(["Prove that the model works before the old index goes."]).shape[1]
+
+    def begin(change: Change) -> None:
+        change.head.model, change.head.dimension, change.head.pending = space.embedder.name, dimension, "reindex"
+
+    space.commit(begin)
+    return Reindexed(records=rebuild(space), model=space.embedder.name)
+
+
+def rebuild(space: Space) -> int:
+    """Index every record afresh, then open the space again."""
+    space.store.clear(space.name, index_only=True)
+    count, after, taught = 0, 0, []
+    while True:
+        with space.read(unfinished=True) as view:
+            page = view.session.find(None, "", after, 256)
+        if not page:
+            break
+        after, records = page[-1].seq, [node for node in page if node.lane]
+        entries = [e for each in likeness.entries(space.embedder, [(n.id, n.record) for n in records]).values() for e in each]
+        space.commit(lambda change, entries=entries: _index(change, entries), unfinished=True)  # type: ignore[misc]
+        count, taught = count + len(records), taught + [node.id for node in records if "lessons" in node.state]
+    for ids in batches(taught, 256):
+        space.commit(lambda change, ids=ids: [tracks.learn(change, id) for id in ids], unfinished=True)  # type: ignore[misc]
+    space.commit(lambda change: setattr(change.head, "pending", ""), unfinished=True)
+    return count
+
+
+def _index(change: Change, entries: list[likeness.Entry]) -> None:
+    change.many(entry.id for entry in entries)
+    for entry in entries:
+        change.index(entry.id, entry.part, entry)

@@ -1,0 +1,132 @@
+"""The table of operations, as the verbs that `Memory` and the HTTP client share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
+
+from hardwon import curation, decisions, envelopes, evidence, ideas, lineage, queue, reading, recall, receipts, review, tokens, upkeep, withdrawal, writing
+from hardwon.ledger import Space
+from hardwon.operations import Operation
+from hardwon.records.base import Context, Role, Time
+from hardwon.records.kinds import Stage
+from hardwon.records.views import Page, Stored
+from hardwon.run import Run
+
+P, R = ParamSpec("P"), TypeVar("R")
+OPERATIONS: dict[str, Operation] = {}
+
+
+class Verb(Generic[P, R]):
+    """Enters a function in the table, and gives it to callers as a method with its own signature."""
+
+    def __init__(self, function: Callable[Concatenate[Space, P], R], role: Role, route: str) -> None:
+        self._parts = function, role, route
+        self.__doc__ = function.__doc__
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.operation = OPERATIONS[name] = Operation(name, *self._parts)
+
+    def __get__(self, verbs: "Verbs", owner: type | None = None) -> Callable[P, R]:
+        def bound(*args: Any, **kwargs: Any) -> Any:
+            return verbs.call(self.operation, self.operation.name_arguments(args, kwargs))
+
+        bound.__doc__, bound.__name__ = self.__doc__, self.operation.name
+        return bound
+
+
+class Verbs(ABC):
+    # Records
+    add = Verb(writing.add, "agent", "POST records")
+    add_many = Verb(writing.add_many, "agent", "POST batches")
+    revise = Verb(writing.revise, "agent", "POST records/{id}/revise")
+    get = Verb(reading.get, "reader", "GET records/{id}")
+    page = Verb(reading.page, "reader", "GET records")
+    history = Verb(reading.history, "reader", "GET records/{id}/history")
+    changes = Verb(reading.changes, "reader", "GET changes")
+    # Recall and evidence
+    check = Verb(recall.check, "reader", "POST check")
+    recall = Verb(recall.recall, "reader", "POST recall")
+    report = Verb(evidence.report, "agent", "POST reports")
+    conclude = Verb(evidence.conclude, "agent", "POST outcomes")
+    profile = Verb(evidence.profile, "reader", "GET records/{id}/profile")
+    compare = Verb(evidence.compare, "reader", "GET comparison")
+    gate = Verb(evidence.evaluate, "reader", "GET records/{id}/gate")
+    receipt = Verb(receipts.receipt, "reader", "GET receipts/{id}")
+    unreported = Verb(receipts.unreported, "reader", "GET unreported")
+    feedback = Verb(receipts.feedback, "agent", "POST feedback")
+    receipts = Verb(receipts.search, "reader", "GET receipts")
+    # Curation
+    queue = Verb(queue.queue, "curator", "GET queue")
+    promote = Verb(curation.promote, "curator", "POST records/{id}/promote")
+    demote = Verb(curation.demote, "curator", "POST records/{id}/demote")
+    deprecate = Verb(curation.deprecate, "curator", "POST records/{id}/deprecate")
+    accept = Verb(curation.accept, "curator", "POST records/{id}/accept")
+    confirm = Verb(curation.confirm, "curator", "POST records/{id}/confirm")
+    merge = Verb(curation.merge, "curator", "POST records/{id}/merge")
+    release = Verb(curation.release, "curator", "POST records/{id}/release")
+    decide = Verb(curation.decide, "curator", "POST decisions")
+    undo = Verb(decisions.undo, "curator", "POST undo")
+    policy = Verb(curation.policy, "reader", "GET policy")
+    set_policy = Verb(curation.set_policy, "curator", "POST policy")
+    # Validation and conflicts
+    challenge = Verb(review.challenge, "agent", "POST records/{id}/challenge")
+    qualify = Verb(review.qualify, "agent", "POST records/{id}/qualify")
+    corroborate = Verb(review.corroborate, "agent", "POST records/{id}/corroborate")
+    crystallize = Verb(review.crystallize, "curator", "POST records/{id}/crystallize")
+    conflicts = Verb(review.conflicts, "reader", "GET conflicts")
+    conflict = Verb(review.conflict, "reader", "GET conflicts/{id}")
+    settle = Verb(review.settle, "curator", "POST conflicts/{id}/settle")
+    # Attribution
+    originals = Verb(lineage.originals, "reader", "GET records/{id}/originals")
+    groundedness = Verb(lineage.groundedness, "reader", "GET groundedness")
+    lineage = Verb(lineage.lineage, "reader", "GET records/{id}/lineage")
+    envelope = Verb(envelopes.envelope, "reader", "GET records/{id}/envelope")
+    receive = Verb(envelopes.receive, "agent", "POST envelopes")
+    impact = Verb(withdrawal.impact, "reader", "GET records/{id}/impact")
+    retract = Verb(withdrawal.retract, "curator", "POST records/{id}/retract")
+    restore = Verb(withdrawal.restore, "curator", "POST records/{id}/restore")
+    erase = Verb(withdrawal.erase, "admin", "POST records/{id}/erase")
+    # Ideas
+    novelty = Verb(ideas.novelty, "reader", "POST novelty")
+    diverse = Verb(ideas.diverse, "reader", "POST diverse")
+    regions = Verb(ideas.regions, "reader", "GET regions")
+    frontier = Verb(ideas.frontier, "reader", "GET frontier")
+    # Upkeep
+    validate = Verb(upkeep.validate, "reader", "GET validation")
+    verify = Verb(upkeep.verify, "reader", "GET verification")
+    reindex = Verb(upkeep.reindex, "admin", "POST reindex")
+    token_create = Verb(tokens.create, "admin", "POST tokens")
+    token_list = Verb(tokens.tokens, "admin", "GET tokens")
+    token_revoke = Verb(tokens.revoke, "admin", "POST tokens/{id}/revoke")
+
+    @abstractmethod
+    def call(self, operation: Operation, arguments: dict[str, Any]) -> Any: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def run(
+        self, task: str, *, context: Context | None = None, trajectory: str | None = None, task_class: str | None = None,
+        stage: Stage = "operational", **options: Any,
+    ) -> Run:
+        """Recall for a task, and report when the block ends. Other options go to `recall`."""
+        details = {"context": context, "trajectory": trajectory, "task_class": task_class, "stage": stage}
+        return Run(self.recall(task, context=context, **options), self.report, details)
+
+    def each(self, *, past: bool = False, as_of: Time | None = None, **filters: Unpack[reading.Filters]) -> Iterator[Stored]:
+        """Every record that passes the filters, fetched a page at a time."""
+        after: Any = 0
+        while after is not None:
+            page = self.page(after=after, limit=1000, past=past, as_of=as_of, **filters)
+            yield from page
+            after = page.cursor
+
+    def list(self, *, past: bool = False, as_of: Time | None = None, **filters: Unpack[reading.Filters]) -> Page[Stored]:
+        """Every record that passes the filters. `past` adds the superseded and the retracted."""
+        return Page[Stored](items=[*self.each(past=past, as_of=as_of, **filters)])
