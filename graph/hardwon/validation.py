@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_snake
 from pyshacl.errors import ReportableRuntimeError
-from pyshacl.graph_abstraction import DataGraph
 from pyshacl.pytypes import SHACLExecutor
 from pyshacl.shapes_graph import ShapesGraph
 from rdflib import OWL, RDF, SH, BNode, Graph, Literal
@@ -65,7 +64,8 @@ def violations(
     others = {rdf.iri(space, id): kind for id, kind in neighbours.items() if id not in records}
     for other, kind in others.items():
         graph.add((other, RDF.type, rdf.kind_class(kind))).add((other, rdf.HW.kind, Literal(kind)))
-    data, reports = DataGraph.from_rdflib_graph(graph), []
+    data: Any = graph  # pySHACL asks for its own wrapper, but Core shapes only read triples
+    reports = []
     for shape, wanted in _targeted(None) + (_targeted(house_rules) if house_rules else []):
         if (not wanted or wanted & classes) and (focus := shape.focus_nodes(data) - others.keys()):
             try:

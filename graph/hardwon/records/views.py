@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import Field, PlainValidator
 
 from hardwon.records.base import Access, Link, Model, Position, Record, Time
-from hardwon.records.kinds import Annotated, Any, Generic, TypeVarRecord, Cost, Judgment, Outcome
+from hardwon.records.kinds import AnyRecord, Cost, Judgment, Outcome
 from hardwon.records.node import Status, Trust, ValidationState
 
 T = TypeVar("T")
