@@ -1,6 +1,7 @@
 """Hardwon: a knowledge-graph memory and provenance store for AI agents."""
 
 from hardwon.errors import ForbiddenError, HardwonError, InvalidInputError, NotFoundError, RateLimitedError, RefusedError, TooLargeError, UnauthenticatedError, UnavailableError
+from hardwon.consolidation.wording import Llm
 from hardwon.memory import Memory
 from hardwon.recall.packet import Hit, Packet
 from hardwon.records.base import Link, Provenance, Record, Source, ToolInvocation
@@ -9,4 +10,4 @@ from hardwon.records.kinds import AntiPattern, Benchmark, Claim, Concept, Episod
 from hardwon.records.views import Stored
 from hardwon.run import Run
 
-__all__ = ["AntiPattern", "Benchmark", "Claim", "Concept", "Condition", "Episode", "Expectation", "ForbiddenError", "Goal", "HardwonError", "Hit", "Idea", "InvalidInputError", "Lacuna", "Link", "Memory", "Method", "Metric", "NotFoundError", "Objection", "Origin", "Packet", "Provenance", "RateLimitedError", "Record", "RefusedError", "Run", "Source", "Stored", "TooLargeError", "ToolInvocation", "Trace", "UnauthenticatedError", "UnavailableError"]
+__all__ = ["AntiPattern", "Benchmark", "Claim", "Concept", "Condition", "Episode", "Expectation", "ForbiddenError", "Goal", "HardwonError", "Hit", "Idea", "InvalidInputError", "Lacuna", "Link", "Llm", "Memory", "Method", "Metric", "NotFoundError", "Objection", "Origin", "Packet", "Provenance", "RateLimitedError", "Record", "RefusedError", "Run", "Source", "Stored", "TooLargeError", "ToolInvocation", "Trace", "UnauthenticatedError", "UnavailableError"]

@@ -32,7 +32,7 @@ class Draft:
     def __post_init__(self) -> None:
         self.id = self.record.id or new_id(self.record.kind)
         self.content = content_of(self.record)
-        self._digest = digest("", [self.record.kind, self.content])
+        self.digest = digest("", [self.record.kind, self.content])
         if self.record.id:
             self.place += f" {self.id!r}"
 
@@ -42,7 +42,7 @@ class Draft:
 
     def fingerprint(self, view: View) -> str:
         """Two actors who report the same thing have had two episodes."""
-        return view.key("content", self._digest, self.record.kind == "episode" and view.me)
+        return view.key("content", self.digest, self.record.kind == "episode" and view.me)
 
     def needs(self) -> list[str]:
         """The records that must exist before it."""
@@ -91,6 +91,14 @@ def problems(view: View, drafts: Sequence[Draft], coming: Mapping[str, str]) -> 
     return found
 
 
+def repeats(draft: Draft, batch: dict[str, Draft]) -> bool:
+    """Enter a draft in its batch, unless the batch has it already."""
+    twin = batch.setdefault(draft.id, draft)
+    if (twin.content, twin.record.kind) != (draft.content, draft.record.kind):
+        raise RefusedError(f"{draft.place}: id: the batch holds other content under it. Give each its own id.")
+    return twin is not draft
+
+
 def check(space: Space, drafts: Sequence[Draft]) -> list[Draft]:
     """The drafts that are new, with parents before their descendants. Raises if any is invalid."""
     fresh: dict[str, Draft] = {}
@@ -98,18 +106,20 @@ def check(space: Space, drafts: Sequence[Draft]) -> list[Draft]:
         view.check_model()
         view.many(draft.id for draft in drafts if draft.record.id)
         for draft in drafts:
-            twin = fresh.get(draft.id)
-            if twin and (twin.content, twin.record.kind) != (draft.content, draft.record.kind):
-                raise RefusedError(f"{draft.place}: id: the batch holds other content under it. Give each its own id.")
             if known := stored_already(view, draft):
                 draft.id = known.id
-            elif not twin:
-                fresh[draft.id] = draft
+            else:
+                repeats(draft, fresh)
         found = problems(view, list(fresh.values()), {id: draft.record.kind for id, draft in fresh.items()})
     if found:
         more = f" (and {len(found) - 10} more)" if len(found) > 10 else ""
         raise InvalidInputError("; ".join(f"{draft.place}: {message}" for draft, message in found[:10]) + f"{more}.")
-    return [fresh[id] for id in in_order({id: relied_on(draft) for id, draft in fresh.items()})]
+    return parents_first(list(fresh.values()))
+
+
+def parents_first(drafts: Sequence[Draft]) -> list[Draft]:
+    by_id = {draft.id: draft for draft in drafts}
+    return [by_id[id] for id in in_order({draft.id: relied_on(draft) for draft in drafts})]
 
 
 def relied_on(draft: Draft) -> list[str]:

@@ -87,6 +87,8 @@ class Space:
     embedder: Embedder
     reach: frozenset[str] | None = None
     """The spaces that the caller's token covers. None for all."""
+    llm: "Callable[[str], tuple[str, str]] | None" = None
+    """From a prompt to a model's name and its answer."""
     cache: dict[Any, Node] = field(default_factory=dict)
     """Actors and policies, which change only by erasure."""
 

@@ -14,7 +14,9 @@ from hardwon.ledger import ROLES, Space
 from hardwon.operations import Operation
 from hardwon.records.base import Name, Role, space_name
 from hardwon.store import open_store
-from hardwon.verbs import Verbs
+from hardwon.exchange import Files
+from hardwon.consolidation.wording import Llm
+from hardwon import backup
 
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
 
@@ -28,7 +30,7 @@ def _checked(space: str, actor: str, role: Role) -> tuple[str, str, Role]:
         raise InvalidInputError("actor: give a name of 1 to 256 printable characters.") from None
 
 
-class Memory(Verbs):
+class Memory(Files):
     """One actor's way into one space of a store. Threads may share it."""
 
     def __init__(self, space: Space, owns_store: bool = False) -> None:
@@ -37,12 +39,12 @@ class Memory(Verbs):
     @classmethod
     def open(
         cls, store: str | Path, *, space: str = "default", actor: str | None = None, role: Role = "admin",
-        model: str | embedding.Encode | None = None, create: bool = True,
+        model: str | embedding.Encode | None = None, llm: Llm | None = None, create: bool = True,
     ) -> "Memory":
         """Open a folder, or a neo4j:// or bolt:// address. `model` is a sentence-transformers name or a function."""
         who = _checked(space, getpass.getuser() if actor is None else actor, role)
         embedder = embedding.choose(model or os.environ.get("HARDWON_MODEL"), os.environ.get("HARDWON_MODEL_DIR"))
-        return cls(Space(open_store(store, create), *who, embedder), owns_store=True)
+        return cls(Space(open_store(store, create), *who, embedder, llm=llm or Llm.from_environment()), owns_store=True)
 
     def acting_as(self, actor: str, role: Role | None = None, space: str | None = None) -> "Memory":
         """The same open store for another actor, with this role or a lower one."""
@@ -53,6 +55,13 @@ class Memory(Verbs):
 
     def call(self, operation: Operation, arguments: dict[str, Any]) -> Any:
         return operation(self.space, arguments)
+
+    @property
+    def space_name(self) -> str:
+        return self.space.name
+
+    def restore_backup(self, path: Path) -> int | None:
+        return backup.restore(self.space, path)
 
     def close(self) -> None:
         if self._owns_store:

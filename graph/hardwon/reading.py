@@ -154,13 +154,15 @@ def matches(view: View, node: Node, filters: Filters) -> bool:
     return all(tests[name](value) for name, value in given.items())
 
 
-def select(view: View, filters: Filters, after: int = 0, page: int = 1000, newest: bool = False) -> Iterator[Node]:
+def select(view: View, filters: Filters, after: int = 0, page: int = 1000, newest: bool = False, past: bool = True) -> Iterator[Node]:
     """The records that pass the filters, by the narrowest index."""
     slot, value = None, ""
     if trajectory := filters.get("trajectory"):
         slot, value = "family", view.key("trajectory", trajectory)
     elif author := filters.get("author"):
         slot, value = "author", view.actor_id(author)
+    elif (status := filters.get("status")) in ("promoted", "deprecated") and view.position is None and not past:
+        slot, value = "status", str(status)
     elif kind := filters.get("kind"):
         slot, value = "kind", kind
     return (n for n in view.find(slot, value, after, page, newest) if n.kind in KINDS and matches(view, n, filters))
@@ -172,7 +174,7 @@ def page(
 ) -> Page[Stored]:
     """A page of records in the order written. `past` adds the superseded and the retracted."""
     with space.read(as_of) as view:
-        found = select(view, filters, after, min(1000, 2 * limit + 10), newest)
+        found = select(view, filters, after, min(1000, 2 * limit + 10), newest, past)
         nodes = list(islice((node for node in found if node.lane and (past or node.lane != "past")), limit + 1))
         items = [present(view, node) for node in nodes[:limit]]
         return Page[Stored](items=items, cursor=nodes[limit - 1].seq if len(nodes) > limit else None)

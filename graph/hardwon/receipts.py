@@ -1,6 +1,7 @@
 """Accounts of recalls. They lie outside the ledger, so that a recall never waits on a writer."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ import orjson
 from pydantic import Field
 
 from hardwon.errors import ForbiddenError, NotFoundError
-from hardwon.ledger import Space, stamp
+from hardwon.ledger import PAGE, Space, stamp
 from hardwon.records.base import Id, Model, Name, Time
 from hardwon.records.views import Limit, Page
 from hardwon.store.base import ReceiptRow
@@ -49,6 +50,11 @@ class Receipt(Model):
     feedback: list[Feedback] = []
 
 
+def span_buffer(space: Space) -> Space:
+    """Where the spans of unfinished traces wait, as rows like receipts under a name that no caller can open."""
+    return replace(space, name=f"_spans.{space.name}")
+
+
 def parse(row: ReceiptRow) -> Receipt:
     served = [id for id in row.served if not id.startswith(HELD_BACK)]
     return Receipt(id=row.id, at=row.at, actor=row.actor, served=served, **orjson.loads(row.detail))
@@ -62,15 +68,17 @@ def amend(space: Space, row: ReceiptRow, field: str, item: Any) -> ReceiptRow:
     return row
 
 
-def rows(
-    space: Space, actor: str | None = None, served: Collection[str] | None = None, since: str = "", before: str = _FOREVER
-) -> Iterator[ReceiptRow]:
-    """Every match, newest first."""
-    while found := space.store.receipts(space.name, actor=actor, served=served, since=since, before=before, limit=5000):
-        # A page is cut between two times, so that receipts of one instant stay together.
-        whole = [row for row in found if row.at > found[-1].at] if len(found) == 5000 else []
-        yield from whole or found
-        before = (whole or found)[-1].at
+def older_than(space: Space, before: str, actor: str | None = None, served: Collection[str] | None = None, since: str = "") -> list[ReceiptRow]:
+    """A page, newest first. It is cut between two times, so that receipts of one instant stay together."""
+    found = space.store.receipts(space.name, actor=actor, served=served, since=since, before=before, limit=PAGE)
+    whole = [row for row in found if row.at > found[-1].at] if len(found) == PAGE else []
+    return sorted(whole or found, key=lambda row: (row.at, row.id), reverse=True)
+
+
+def rows(space: Space, before: str = _FOREVER, **filters: Any) -> Iterator[ReceiptRow]:
+    while found := older_than(space, before, **filters):
+        yield from found
+        before = found[-1].at
 
 
 def recent(space: Space, limit: int = RECENT) -> list[ReceiptRow]:

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
 
-from hardwon import curation, decisions, envelopes, evidence, ideas, lineage, queue, reading, recall, receipts, review, tokens, upkeep, withdrawal, writing
+from hardwon import backup, consolidation, ingestion, curation, decisions, envelopes, evidence, ideas, lineage, queue, reading, recall, receipts, review, tokens, upkeep, withdrawal, writing
+from hardwon.consolidation import flow, priming
 from hardwon.ledger import Space
 from hardwon.operations import Operation
 from hardwon.records.base import Context, Role, Time
@@ -91,7 +92,13 @@ class Verbs(ABC):
     diverse = Verb(ideas.diverse, "reader", "POST diverse")
     regions = Verb(ideas.regions, "reader", "GET regions")
     frontier = Verb(ideas.frontier, "reader", "GET frontier")
-    # Upkeep
+    # Consolidation
+    consolidate = Verb(consolidation.consolidate, "agent", "POST consolidate")
+    prime = Verb(priming.prime, "agent", "POST prime")
+    status = Verb(flow.status, "reader", "GET status")
+    # Exchange and upkeep
+    ingest = Verb(ingestion.ingest, "agent", "POST imports")
+    backup = Verb(backup.backup, "curator", "GET backup")
     validate = Verb(upkeep.validate, "reader", "GET validation")
     verify = Verb(upkeep.verify, "reader", "GET verification")
     reindex = Verb(upkeep.reindex, "admin", "POST reindex")

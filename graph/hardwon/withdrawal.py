@@ -169,6 +169,7 @@ def erase(
         with space.read(unfinished=True) as view:
             erased = [node.id for node in reading.select(view, {})]
         stripped = sum(1 for _ in receipts.rows(space))
+        space.store.clear(receipts.span_buffer(space).name, index_only=False)
         space.store.clear(space.name, index_only=False)
     else:
         erased = space.commit(decide)

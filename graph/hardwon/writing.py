@@ -60,18 +60,21 @@ def revision(view: View, parent: Node, changes: Changes, reason: str) -> Draft:
 
 
 def write(space: Space, batch: Sequence[Draft]) -> list[Stored]:
-    *groups, last = transactions(drafts.check(space, batch), TRANSACTION)
-    for group in groups:
-        commit(space, group, lambda change: None)
-
     def show(view: View) -> list[Stored]:
         nodes = view.many(draft.id for draft in batch)
         return [reading.present(view, nodes[draft.id]) for draft in batch]
 
+    return store(space, drafts.check(space, batch), show)
+
+
+def store(space: Space, checked: Sequence[Draft], then: Callable[[View], T]) -> T:
+    *groups, last = transactions(checked, TRANSACTION)
+    for group in groups:
+        commit(space, group, lambda change: None)
     if last:
-        return commit(space, last, show)
+        return commit(space, last, then)
     with space.read() as view:
-        return show(view)
+        return then(view)
 
 
 def transactions(batch: Sequence[Draft], size: int) -> list[list[Draft]]:

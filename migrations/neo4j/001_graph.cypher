@@ -5,6 +5,7 @@ CREATE INDEX hardwon_node_seq IF NOT EXISTS FOR (n:Hardwon) ON (n.space, n._seq)
 CREATE INDEX hardwon_node_kind IF NOT EXISTS FOR (n:Hardwon) ON (n._kind, n._seq);
 CREATE INDEX hardwon_node_author IF NOT EXISTS FOR (n:Hardwon) ON (n._author, n._seq);
 CREATE INDEX hardwon_node_concern IF NOT EXISTS FOR (n:Hardwon) ON (n._concern, n._seq);
+CREATE INDEX hardwon_node_status IF NOT EXISTS FOR (n:Hardwon) ON (n._status, n._seq);
 CREATE INDEX hardwon_node_fingerprint IF NOT EXISTS FOR (n:Hardwon) ON (n._fingerprint, n._seq);
 CREATE INDEX hardwon_node_family IF NOT EXISTS FOR (n:Hardwon) ON (n._family, n._seq);
 CREATE INDEX hardwon_node_trial IF NOT EXISTS FOR (n:Hardwon) ON (n._trial, n._seq);

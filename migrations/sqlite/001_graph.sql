@@ -10,7 +10,8 @@ CREATE INDEX events_by_time ON events (space, at, seq);
 
 CREATE TABLE nodes (
     space TEXT NOT NULL, id TEXT NOT NULL, seq INTEGER NOT NULL, salt TEXT NOT NULL,
-    kind TEXT NOT NULL, author TEXT, concern TEXT, fingerprint TEXT, family TEXT, trial TEXT, dated TEXT,
+    kind TEXT NOT NULL, author TEXT, concern TEXT, status TEXT,
+    fingerprint TEXT, family TEXT, trial TEXT, dated TEXT,
     state TEXT NOT NULL, content TEXT NOT NULL
 );
 CREATE UNIQUE INDEX nodes_by_id ON nodes (space, id);
@@ -18,6 +19,7 @@ CREATE INDEX nodes_by_seq ON nodes (space, seq);
 CREATE INDEX nodes_by_kind ON nodes (space, kind, seq);
 CREATE INDEX nodes_by_author ON nodes (space, author, seq) WHERE author IS NOT NULL;
 CREATE INDEX nodes_by_concern ON nodes (space, concern, seq) WHERE concern IS NOT NULL;
+CREATE INDEX nodes_by_status ON nodes (space, status, seq) WHERE status IS NOT NULL;
 CREATE INDEX nodes_by_fingerprint ON nodes (space, fingerprint, seq) WHERE fingerprint IS NOT NULL;
 CREATE INDEX nodes_by_family ON nodes (space, family, seq) WHERE family IS NOT NULL;
 CREATE INDEX nodes_by_trial ON nodes (space, trial, seq) WHERE trial IS NOT NULL;

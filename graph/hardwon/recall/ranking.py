@@ -81,7 +81,7 @@ def standing(view: View, query: Query, node: Node) -> dict[str, float]:
         "corroborated": 0.02 * bool(state.get("corroborations")),
         "degraded": -0.1 * bool(state.get("degraded")),
         "undermined": -0.1 * bool(state.get("undermined")),
-        "synthetic": -0.1 * bool(content.get("provenance", {}).get("synthetic")),
+        "synthetic": -0.1 * bool(content.get("provenance", {}).get("synthetic")) / (1 + successes),
     }
     if trials:
         low, high = statistics.interval(successes, trials)

@@ -87,8 +87,12 @@ class State(TypedDict, total=False):
     members: Marks
     resolution: str
     kept: str
-    # The cursor of consolidation, and tokens
+    # Consolidation
+    distilled: str  # the draft or concept that this record went into
     cursor: int
+    missed_until: str
+    aged_until: str
+    llm_problem: str
     figures: dict[str, int]
 
 
@@ -162,10 +166,12 @@ class Node:
     def slots(self) -> dict[str, str]:
         """Every key by which a store can find it."""
         derived = {"kind": self.kind, "author": self.state.get("author"), "concern": self.concern}
+        derived["status"] = self.state.get("status") if self.lane not in (None, "past") else None
         return self.keys | {slot: value for slot, value in derived.items() if value}
 
 
-SLOTS = ("kind", "author", "concern", "fingerprint", "family", "trial", "dated")
+KEYS = ("fingerprint", "family", "trial", "dated")
+SLOTS = ("kind", "author", "concern", "status", *KEYS)
 LIVE_LANES = ("method", "anti_pattern", "episode", "idea", "knowledge")
 ANCESTRY = ("derived_from", "supersedes")
 RELIANCE = (*ANCESTRY, "depends_on")

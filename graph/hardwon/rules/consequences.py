@@ -45,7 +45,9 @@ def of_standing(change: Change, ids: Collection[str]) -> None:
             _influence(change, change[node.id])
             episodes += [node] if node.kind == "episode" else []
     judgment.judge_again(change, episodes)
-    tracks.recount(change, sorted({method.id for node in episodes for method in tracks.methods_used(change, node)}))
+    drafts = versions_from(change, [node.state["distilled"] for node in episodes if "distilled" in node.state])
+    used = [method for node in episodes for method in tracks.methods_used(change, node)]
+    tracks.recount(change, sorted({node.id for node in [*used, *drafts] if node.kind == "method"}))
 
 
 def revalidate(change: Change, id: str) -> None:

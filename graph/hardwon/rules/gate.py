@@ -142,7 +142,8 @@ def _method_checks(view: View, node: Node) -> list[Check]:
 
 def _anti_pattern_checks(view: View, node: Node) -> list[Check]:
     lesson = cast("AntiPattern", node.record)
-    linked = [*view.many(node.targets("derived_from")).values(), *view.pointing_at([node.id], "supports")]
+    direct = [*view.many(node.targets("derived_from")).values(), *view.pointing_at([node.id], "supports")]
+    linked = {each.id: each for each in [*direct, *tracks.drawn_on(view, node)]}.values()
     failures = sum(tracks.counts(each) and each.state["outcome"] != "success" for each in linked)
     stated = len(lesson.evidence) + len(node.state.get("corroborations", ()))
     missing = (f"it states no {name.replace('_', ' ')}" for name in ("observed_harm", "corrected_approach") if not getattr(lesson, name))

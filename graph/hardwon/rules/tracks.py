@@ -129,11 +129,28 @@ def recount(change: Change, ids: Iterable[str]) -> None:
                 if teaches(node):
                     lessons[node.id] = node.seq
             _mark(change, node, firsts)
+        lessons |= {node.id: node.seq for node in drawn_on(change, change[id]) if teaches(node)}
         before = change[id].state
         _store(change, id, track, lessons)
         ready = change[id].state.get("verdict") == "ready"
         if before["status"] == "promoted" and ready != (before.get("verdict") == "ready"):
             change.update(id, "assessed", flags={"evidence_withdrawn": not ready or None})
+
+
+def drawn_on(view: View, draft: Node) -> list[Node]:
+    """The records that a draft was distilled from, and those linked to it since."""
+    if not draft.state.get("drafted"):
+        return []
+    versions = view.walk([draft.id], ["supersedes"], inward=False)
+    later = view.pointing_at([version.id for version in versions], "supports", "part_of")
+    first = view.many(id for version in versions for id in version.targets("derived_from")).values()
+    return sorted({node.id: node for node in [*first, *later] if node.state.get("distilled")}.values(), key=lambda node: node.seq)
+
+
+def teach(change: Change, id: str, episodes: Iterable[Node]) -> None:
+    """Let a method be found by the tasks of episodes that are not its trials."""
+    state = change[id].state
+    _store(change, id, state.get("track", {}), state.get("lessons", {}) | {n.id: n.seq for n in episodes if teaches(n)})
 
 
 def _mark(change: Change, node: Node, firsts: list[str]) -> None:

@@ -133,6 +133,9 @@ class Neo4jStore:
             SET r += row, r.space = $space, r.actor_key = $space + '|' + row.actor"""
         self._run(query, space=space, rows=[row._asdict() for row in rows])
 
+    def drop_receipts(self, space: str, ids: Collection[str]) -> None:
+        self._run("UNWIND $keys AS key MATCH (r:HardwonReceipt {key: key}) DELETE r", keys=[f"{space}|{id}" for id in ids])
+
     def receipt(self, space: str, id: str) -> ReceiptRow | None:
         rows = self._run(f"MATCH (r:HardwonReceipt {{key: $key}}) {_RECEIPT}", key=f"{space}|{id}")
         return ReceiptRow(*rows[0]) if rows else None

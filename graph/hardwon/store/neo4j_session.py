@@ -13,7 +13,7 @@ import numpy as np
 import orjson
 
 from hardwon.embedding import Vectors
-from hardwon.records.node import SLOTS, Node
+from hardwon.records.node import KEYS, Node
 from hardwon.store import neo4j_index
 from hardwon.store.base import Edge, Entry, Event, Found, Head, edges_of
 from hardwon.text import Terms
@@ -56,7 +56,7 @@ def _node(properties: dict[str, Any]) -> Node:
             state[key] = value
         elif key[0] != "_":
             node.content[key] = value
-        elif key[1:] in SLOTS[3:]:
+        elif key[1:] in KEYS:
             node.keys[key[1:]] = value.partition("|")[2]
     return node
 

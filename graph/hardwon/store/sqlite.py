@@ -11,18 +11,17 @@ import orjson
 
 from hardwon.embedding import Vectors
 from hardwon.errors import NotFoundError, UnavailableError
-from hardwon.records.node import SLOTS, Node
+from hardwon.records.node import KEYS, SLOTS, Node
 from hardwon.store import sqlite_index
 from hardwon.store.base import Edge, Entry, Event, Found, Head, ReceiptRow, edges_of
 from hardwon.store.sqlite_file import Database
 from hardwon.text import Terms
 
-_KEYS = SLOTS[3:]
-_NODE = f"SELECT nodes.id, seq, state, content, salt, {', '.join(_KEYS)} FROM"
+_NODE = f"SELECT nodes.id, seq, state, content, salt, {', '.join(KEYS)} FROM"
 _EVENT = "SELECT seq, at, subject, body, hash FROM events"
 _RECEIPT = "SELECT id, at, actor, served, detail FROM receipts"
 _EACH = "(SELECT value FROM json_each(?))"
-_PUT_NODE = f"""INSERT INTO nodes VALUES ({",".join("?" * 13)}) ON CONFLICT (space, id) DO UPDATE SET
+_PUT_NODE = f"""INSERT INTO nodes VALUES ({",".join("?" * 14)}) ON CONFLICT (space, id) DO UPDATE SET
     {", ".join(f"{column}=excluded.{column}" for column in ("salt", *SLOTS[2:], "state", "content"))}"""
 
 
@@ -32,7 +31,7 @@ def _json(value: Any) -> str:
 
 def _nodes(rows: Iterable[Any]) -> list[Node]:
     return [
-        Node(id, seq, orjson.loads(state), orjson.loads(content), salt, {k: v for k, v in zip(_KEYS, keys, strict=True) if v})
+        Node(id, seq, orjson.loads(state), orjson.loads(content), salt, {k: v for k, v in zip(KEYS, keys, strict=True) if v})
         for id, seq, state, content, salt, *keys in rows
     ]
 
@@ -158,6 +157,10 @@ class SqliteStore:
         with self._receipts.write() as db:
             values = ((space, row.id, row.at, row.actor, _json(row.served), row.detail) for row in rows)
             db.executemany("INSERT OR REPLACE INTO receipts VALUES (?,?,?,?,?,?)", values)
+
+    def drop_receipts(self, space: str, ids: Collection[str]) -> None:
+        with self._receipts.write() as db:
+            db.execute(f"DELETE FROM receipts WHERE space=? AND id IN {_EACH}", (space, _json(ids)))
 
     def receipt(self, space: str, id: str) -> ReceiptRow | None:
         return next(iter(self._find_receipts("space=? AND id=?", space, id)), None)

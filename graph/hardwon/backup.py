@@ -1,0 +1,126 @@
+"""The lossless export, and its restore.
+
+A backup is JSON Lines: a head, the events up to it, the nodes as they then stood, the receipts, and a last line with
+the SHA-256 of all the lines before. The search index is left out, and rebuilt.
+"""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from hashlib import sha256
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, Any
+
+import orjson
+from pydantic import Field
+
+from hardwon import receipts, upkeep
+from hardwon.errors import InvalidInputError, RefusedError
+from hardwon.ledger import PAGE, Change, Space, View, canonical_json, replay
+from hardwon.records.node import Node
+from hardwon.records.views import Page
+from hardwon.rules import tracks
+from hardwon.store.base import Event, Head, ReceiptRow
+
+FORMAT = 1
+Bookmark = Annotated[str, Field(pattern=r"^(events|nodes|receipts) [0-9]{1,18} [0-9]{1,18} ([0-9]{1,18}|[0-9T:.+-]{32})$")]
+"""The section, the ledger position, the count of erasures, and the place in the section."""
+
+
+def _nodes_at(view: View, nodes: list[Node], position: int) -> Iterator[dict[str, Any]]:
+    states = replay(event for event in view.session.histories([node.id for node in nodes]) if event.seq <= position)
+    for node in nodes:
+        node = replace(node, state=states[node.id], keys={slot: key for slot, key in node.keys.items() if slot != "trial"})
+        if node.state.get("trial_of"):  # the one key that changes with later events
+            node.keys["trial"] = view.key("trial", *tracks.occasion(node))
+        yield asdict(node)
+
+
+def backup(space: Space, *, after: Bookmark | None = None) -> Page[str]:
+    """A page of the lossless export's lines. All pages show the ledger position at which the first was taken."""
+    with space.read() as view:
+        head = view.head
+        if not after:
+            first = {"hardwon_backup": FORMAT, "head": asdict(replace(head, pending="", model="", dimension=0))}
+            return Page[str](items=[canonical_json(first).decode()], cursor=f"events {head.seq} {head.erasures} 0")
+        section, position, erasures, place = after.split()
+        if int(erasures) != head.erasures or int(position) > head.seq or (section != "receipts" and not place.isdigit()):
+            raise RefusedError("Something was erased while the backup was being taken. Take it again.")
+        lines: list[Any]
+        if section == "events":
+            events = [event for event in view.session.events(int(place), PAGE) if event.seq <= int(position)]
+            lines, onward = [{"event": list(event)} for event in events], ("events", events[-1].seq) if events else ("nodes", 0)
+        elif section == "nodes":
+            nodes = [node for node in view.session.find(None, "", int(place), PAGE // 4) if node.seq <= int(position)]
+            lines = [{"node": node} for node in _nodes_at(view, nodes, int(position))]
+            onward = ("nodes", nodes[-1].seq) if nodes else ("receipts", 9999)
+        else:
+            rows = receipts.older_than(space, place)
+            lines, onward = [{"receipt": list(row)} for row in rows], ("receipts", rows[-1].at) if rows else None  # type: ignore[assignment]
+    cursor = f"{onward[0]} {position} {erasures} {onward[1]}" if onward else None
+    return Page[str](items=[canonical_json(line).decode() for line in lines], cursor=cursor)
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8-sig") as file:
+        yield from filter(None, map(str.strip, file))
+
+
+def _checked_hash(path: Path) -> str:
+    running, last = sha256(), ""
+    for line in _lines(path):
+        running.update(f"{last}\n".encode() if last else b"")
+        last = line
+    if last != closing_line(running.hexdigest()):
+        raise InvalidInputError(f"{path} was cut short or edited: its last line is not its hash. Nothing was restored.")
+    return running.hexdigest()
+
+
+def closing_line(hash: str) -> str:
+    return canonical_json({"sha256": hash}).decode()
+
+
+def _load(space: Space, section: str, items: list[Any]) -> None:
+    """Each step can be done twice, so a restore that was interrupted can be run again."""
+
+    def save(change: Change) -> None:
+        events = [event for item in items if section == "event" and (event := Event(*item)).seq > change.head.seq]
+        change.head.seq = events[-1].seq if events else change.head.seq
+        nodes = [Node(**item) for item in items if section != "event"]
+        change.session.save(events, nodes if section == "node" else [], nodes if section == "links" else [])
+
+    if section == "receipt":
+        space.store.put_receipts(space.name, [ReceiptRow(*item) for item in items])
+    else:
+        space.commit(save, unfinished=True)
+
+
+def restore(space: Space, path: Path) -> int | None:
+    """Give an empty space a backup's whole past, and count its records. None if that is not this caller's to do."""
+    with space.read(unfinished=True) as view:
+        if not space.may("admin") or (view.head.seq and not view.head.pending.startswith("restore")):
+            return None
+    first = orjson.loads(next(_lines(path)))
+    if first["hardwon_backup"] != FORMAT:
+        raise RefusedError(f"{path} has format {first['hardwon_backup']}, and this Hardwon reads {FORMAT}. Upgrade Hardwon.")
+    pending, dimension = f"restore {_checked_hash(path)}", space.embedder(["Prove that the model works."]).shape[1]
+
+    def begin(change: Change) -> None:
+        if change.head.pending != pending and (change.head.seq or change.head.pending):
+            raise RefusedError("This space is not empty. Finish its restore from the same file, or erase it first.")
+        head = replace(Head(**first["head"]), seq=change.head.seq, pending=pending, model=space.embedder.name, dimension=dimension)
+        vars(change.head).update(vars(head))
+
+    def entries() -> Iterator[tuple[str, Any]]:
+        return (next(iter(orjson.loads(line).items())) for line in _lines(path))
+
+    space.commit(begin, unfinished=True)
+    links = (("links", node) for section, node in entries() if section == "node")  # once all their ends exist
+    for stream in (entries(), links):
+        for section, group in groupby(stream, lambda entry: entry[0]):
+            for items in upkeep.batches((item for _, item in group), PAGE) if section in ("event", "node", "links", "receipt") else ():
+                _load(space, section, items)
+    if problems := upkeep.verify(space).problems:
+        space.store.clear(space.name, index_only=False)
+        raise RefusedError(f"{path} does not verify ({problems[0].id}: {problems[0].message}). Nothing was restored.")
+    return upkeep.rebuild(space)

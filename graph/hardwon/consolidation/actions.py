@@ -1,0 +1,80 @@
+"""What several runs have in common, with their one-off arguments taken out."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from hardwon import text
+
+BLANK = "<...>"
+_ONE_OFF = re.compile(
+    r"""(?<=\w)\[[^\]]{1,500}\] | (?<=\w)\([^)]{1,500}\) | "[^"]{1,500}" | \{[^}]{1,500}\} | (?<!\w)'[^']{1,500}'(?!\w)
+    | (?<![\w@.:/#-]) (?= [\w@.:/#-]{0,200} (?: @ | :// | \d[\w.-]{0,40}\d[\w.-]{0,40}\d ) | (?=[A-Z]*\d)(?=\d*[A-Z])[A-Z\d]{5,}\b ) [\w@.:/#-]*\w""",
+    re.VERBOSE,
+)
+SHARED = 0.6
+MAX_STEPS = 60
+
+
+def masked(words: str) -> str:
+    """Without ids, addresses, long numbers, and what is quoted or bracketed as an argument."""
+    return " ".join(_ONE_OFF.sub(BLANK, words[:2000]).split())
+
+
+@lru_cache(10_000)
+def _stems(step: str) -> tuple[str, ...]:
+    return tuple(text.words(step))
+
+
+def same(one: str, other: str) -> bool:
+    """A tool's name must match whole. Prose must begin alike and share half its words."""
+    if one == other or " " not in one or " " not in other:
+        return one.casefold() == other.casefold()
+    a, b = _stems(one), _stems(other)
+    return a[:1] == b[:1] and 2 * len({*a} & {*b}) >= len({*a} | {*b})
+
+
+def steps(attempted: Sequence[str]) -> list[str]:
+    """Each distinct step once, in order."""
+    found: list[str] = []
+    for step in filter(None, (masked(each)[:300] for each in attempted[:1000])):
+        if len(found) < MAX_STEPS and not any(same(step, each) for each in found):
+            found.append(step)
+    return found
+
+
+def resemblance(one: Sequence[str], other: Sequence[str]) -> float:
+    """The share of steps in common, and more if both end the same way: the last step is what a run was for."""
+    if not (one and other):
+        return 0.0
+    common = sum(any(same(step, each) for each in other) for step in one)
+    return common / max(len(one) + len(other) - common, common, 1) + 0.3 * same(one[-1], other[-1])
+
+
+def _generalised(variants: list[str]) -> str:
+    """The first wording, with a blank for each word that most of the others lack."""
+    vocabularies = [{*_stems(each)} for each in variants]
+    words = (
+        word if sum({*_stems(word)} <= each for each in vocabularies) > max(1, len(variants) / 2) or len(variants) == 1 else BLANK
+        for word in variants[0].split()
+    )
+    return re.sub(rf"{re.escape(BLANK)}( {re.escape(BLANK)})+", BLANK, " ".join(words))
+
+
+def shared(runs: Sequence[Sequence[str]], share: float = SHARED) -> list[str]:
+    """The steps that most runs took, in their usual order."""
+    groups: list[list[tuple[str, float]]] = []
+    for run in runs:
+        for place, step in enumerate(run):
+            group = next((group for group in groups if same(group[0][0], step)), None)
+            if group is None:
+                groups.append(group := [])
+            group.append((step, place / max(1, len(run) - 1)))
+    usual = [group for group in groups if len(group) >= share * len(runs)]
+    usual.sort(key=lambda group: sum(place for _, place in group) / len(group))
+    return [_generalised([step for step, _ in group]) for group in usual]
+
+
+def lacking(these: Sequence[str], runs: Sequence[Sequence[str]]) -> list[str]:
+    """Those of these steps that most of the runs did not take."""
+    return [step for step in these if 2 * sum(any(same(step, each) for each in run) for run in runs) < len(runs)]

@@ -1,0 +1,77 @@
+"""The flow through each stage, and the stage that is wired but not flowing."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from pydantic import Field
+
+from hardwon import receipts
+from hardwon.consolidation.steps import bookmark, pending
+from hardwon.ledger import Space, View
+from hardwon.records.base import Model
+from hardwon.records.kinds import KINDS
+from hardwon.records.node import Node
+from hardwon.rules import tracks
+
+SAMPLE = 500
+ENOUGH = 10
+_LLM = {"unreachable": "The LLM could not be reached.", "nonsense": "The LLM's last answer failed its checks."}
+
+
+class Stall(Model):
+    stage: str
+    why: str
+
+
+class Status(Model):
+    records: dict[str, int] = Field(description="By kind, past versions included.")
+    recalled: int = Field(description=f"Recalls, counted up to {SAMPLE}.")
+    followed_up: int = Field(description="Those of them that led to a report.")
+    complaints: int = Field(description="Those of them with feedback that a hit was irrelevant or missed.")
+    reported: int
+    waiting: int = Field(description=f"Of the last {SAMPLE} episodes, those that could yet go into a draft.")
+    distilled: int
+    promoted: int
+    stalled: list[Stall]
+
+
+def _distillable(node: Node) -> bool:
+    return tracks.counts(node) and node.live and (node.state["outcome"] != "success" or not node.targets("used"))
+
+
+def _stalls(view: View, recalls: list[receipts.Receipt], episodes: list[Node], stored: int) -> Iterator[tuple[str, str]]:
+    state, latest = bookmark(view), episodes[: 2 * ENOUGH]
+    if stored and not recalls:
+        yield "recalled", "Records are stored, but nothing recalls them. Connect an agent."
+    last_report = latest[0].state["recorded_at"] if latest else ""
+    if (silent := sum(each.at.isoformat() > last_report for each in recalls)) >= ENOUGH:
+        yield "reported", f"{silent} recalls have had no report. Agents must call `report` for memory to improve."
+    if len(latest) >= ENOUGH and all(node.state["outcome"] == "unknown" for node in latest):
+        yield "reported", "The latest episodes have no outcome. Attach them with `conclude`."
+    unseen = sum(node.kind == "episode" for _, node in islice(pending(view, state.get("cursor", 0)), SAMPLE))
+    if unseen >= view.policy.distil_after:
+        yield "distilled", f"At least {unseen} episodes await a pass. Run `consolidate`, or keep `serve` running."
+    raw = [tracks.episode_of(node) for node in latest if _distillable(node)]
+    if len(raw) >= ENOUGH and not any(each.attempted() or each.diagnosis for each in raw):
+        yield "distilled", "The latest reports have no actions and no diagnosis, so there is nothing to distil."
+    if state.get("figures", {}).get("refused"):
+        yield "distilled", f"House rules refused {state['figures']['refused']} drafts."
+    if problem := state.get("llm_problem"):
+        yield "worded", f"{_LLM[problem]} The drafts made without it stand."
+    if ready := view.session.count("concern", "ready"):
+        yield "promoted", f"{ready} candidates have the evidence and await a curator. See `queue`."
+
+
+def status(space: Space) -> Status:
+    """How much flows from recalled to reported, waiting, distilled and promoted, and where it is stuck."""
+    recalls = [receipts.parse(row) for row in space.store.receipts(space.name, actor=None, served=None, since="", before="9999", limit=SAMPLE)]
+    with space.read() as view:
+        counts = {kind: count for kind in KINDS if (count := view.session.count("kind", kind))}
+        episodes = view.session.find("kind", "episode", view.head.seq + 1, SAMPLE, newest=True)
+        return Status(
+            records=counts, recalled=len(recalls), followed_up=sum(bool(each.used_by) for each in recalls),
+            complaints=sum(bool(each.feedback) for each in recalls), reported=counts.get("episode", 0),
+            waiting=sum(_distillable(node) and "distilled" not in node.state for node in episodes),
+            distilled=bookmark(view).get("figures", {}).get("drafted", 0), promoted=view.session.count("status", "promoted"),
+            stalled=[Stall(stage=stage, why=why) for stage, why in _stalls(view, recalls, episodes, sum(counts.values()))],
+        )

@@ -1,0 +1,65 @@
+"""Exports. A file appears whole or not at all, so a failed export never replaces a good one."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any, TextIO
+
+from hardwon.backup import closing_line
+from hardwon.errors import InvalidInputError, UnavailableError
+from hardwon.exchange import linked_data, skill_folders, spreadsheets
+from hardwon.exchange.options import Exported
+from hardwon.verbs import Verbs
+
+
+@contextmanager
+def _whole(path: Path) -> Iterator[Any]:
+    if str(path) in ("-", "/dev/stdout"):
+        yield sys.stdout
+        return
+    if path.exists() and not path.is_file():
+        raise InvalidInputError(f"{path} is not a plain file. Name a file to write, or - for standard output.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile("w", encoding="utf-8", newline="", dir=path.parent, prefix=".hardwon-", delete=False) as file:
+        try:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            Path(file.name).replace(path)
+        finally:
+            Path(file.name).unlink(missing_ok=True)
+
+
+def _backup(verbs: Verbs, file: TextIO) -> int:
+    running, count, page = sha256(), 0, verbs.backup()
+    while True:
+        for line in page:
+            file.write(f"{line}\n")
+            running.update(f"{line}\n".encode())
+            count += line.startswith('{"node"') and '"validation_state":' in line.rpartition('"state":')[2]
+        if page.cursor is None:
+            file.write(f"{closing_line(running.hexdigest())}\n")
+            return count
+        page = verbs.backup(after=str(page.cursor))
+
+
+def export(verbs: Verbs, space: str, output: Path, format: str, promoted_only: bool) -> Exported:
+    if format not in ("jsonl", "skills", "turtle", "jsonld", "csv"):
+        raise InvalidInputError("format: give jsonl, skills, turtle, jsonld or csv.")
+    if promoted_only and format not in ("skills", "csv"):
+        raise InvalidInputError("Only skills and csv can be limited to what is promoted.")
+    try:
+        if format == "skills":
+            return skill_folders.write(verbs, space, output, promoted_only)
+        with _whole(output) as file:
+            if format == "jsonl":
+                return Exported(records=_backup(verbs, file))
+            if format == "csv":
+                return Exported(records=spreadsheets.write(file, verbs.each(past=True, status="promoted" if promoted_only else None)))
+            return Exported(records=linked_data.write(file, space, verbs.each(past=True), format))
+    except OSError as error:
+        raise UnavailableError(f"Cannot write {output}: {error.strerror}. Name another place.") from error

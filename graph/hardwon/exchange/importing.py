@@ -1,0 +1,105 @@
+"""An import reads its files twice: to check every row, then to write. Only ids and links are held in between."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from hardwon import drafts
+from hardwon.errors import InvalidInputError
+from hardwon.exchange import formats
+from hardwon.exchange.columns import ALL_COLUMNS
+from hardwon.exchange.options import Imported, Options, Progress, Row
+from hardwon.ingestion import Ingested
+from hardwon.records.kinds import KINDS, parse
+
+BATCH = 256
+BATCH_CHARACTERS = 4_000_000
+
+
+class Import:
+    def __init__(self, ingest: Callable[..., Ingested], paths: list[Path], options: Options, progress: Progress) -> None:
+        if options.get("kind") not in (None, *KINDS):
+            raise InvalidInputError(f"kind: give one of {', '.join(KINDS)}.")
+        self._ingest, self._options, self._progress = ingest, options, progress
+        self._notes: list[str] = []
+        self._files = [file for path in paths for file in formats.find(path, self._notes)]
+        self._kinds: dict[str, str] = {}
+        self._needs: dict[int, list[str]] = {}
+        self._problems: dict[int, str] = {}
+        self._total = 0
+
+    def run(self, restore: Callable[[Path], int | None]) -> Imported:
+        dry_run = self._options.get("dry_run", False)
+        if len(self._files) == 1 and formats.is_backup(self._files[0]):
+            if not dry_run and not self._options.get("external") and (count := restore(self._files[0])) is not None:
+                return Imported(added=count, notes=["Restored the backup, with its ledger, states and receipts."])
+            self._notes.append("Only an admin's restore into an empty space keeps a backup's authors, states and ledger.")
+        self._survey()
+        counts = self._send("Checking", self._batches(ordered=False), dry_run=True)
+        if self._problems and not (dry_run or self._options.get("skip_invalid")):
+            listed = "\n".join(problem for _, problem in sorted(self._problems.items()))
+            raise InvalidInputError(f"{listed}\nNothing was written. Mend these {len(self._problems)} rows, or use --skip-invalid.")
+        if not dry_run:
+            counts = self._send("Importing", self._batches(ordered=True), dry_run=False)
+        problems = [problem for _, problem in sorted(self._problems.items())]
+        return Imported(**counts, problems=problems, notes=self._notes, dry_run=dry_run)
+
+    def _rows(self) -> Iterator[tuple[int, Row]]:
+        return enumerate(row for file in self._files for row in formats.read(file, self._options))
+
+    def _survey(self) -> None:
+        """Learn the ids, the links and the unknown columns, and find what no single batch could show."""
+        unknown: dict[str, None] = {}
+        digests: dict[str, int] = {}
+        relies: dict[str, list[str]] = {}
+        for number, row in self._rows():
+            self._total = number + 1
+            self._progress("Reading", self._total, None)
+            unknown |= dict.fromkeys(row.unknown)
+            with suppress(InvalidInputError):  # the check that follows reports it
+                draft = drafts.Draft(parse(row.record))
+                if draft.needs():
+                    self._needs[number], relies[draft.id] = draft.needs(), drafts.relied_on(draft)
+                if draft.record.id and "document" not in row.marks:
+                    self._kinds[draft.id] = draft.record.kind
+                    if digests.setdefault(draft.id, hash(draft.digest)) != hash(draft.digest):
+                        row.problem = f"id: an earlier row has other content under {draft.id!r}. Give each its own id."
+            if row.problem:
+                self._problems[number] = f"{row.place}: {row.problem}"
+        drafts.in_order(relies)
+        for name in list(unknown)[:100]:
+            near = get_close_matches(name, ALL_COLUMNS - {name}, n=1, cutoff=0.75)
+            self._notes.append(f"Column {name!r} is kept as metadata." + (f" Did you mean {near[0]!r}?" if near else ""))
+
+    def _batches(self, ordered: bool) -> Iterator[dict[int, Row]]:
+        """For writing, a batch stays open until it holds every row of the import that it links to."""
+        batch: dict[int, Row] = {}
+        seen, awaited, size = set[Any](), set[str](), 0
+        for number, row in self._rows():
+            if ordered and isinstance(id := row.record.get("id"), str):
+                seen.add(id)
+                awaited.discard(id)
+            if number in self._problems:
+                continue
+            batch[number], size = row, size + len(str(row.record))
+            awaited.update(to for to in self._needs.get(number, ()) if ordered and to in self._kinds and to not in seen)
+            if (len(batch) >= BATCH or size > BATCH_CHARACTERS) and not awaited:
+                yield batch
+                batch, size = {}, 0
+        yield from [batch] if batch else []
+
+    def _send(self, stage: str, batches: Iterator[dict[int, Row]], dry_run: bool) -> dict[str, Any]:
+        counts = dict.fromkeys(("added", "revised", "unchanged"), 0)
+        for batch in batches:
+            numbers, rows = list(batch), list(batch.values())
+            result = self._ingest(
+                [row.record for row in rows], marks={place: row.marks for place, row in enumerate(rows) if row.marks},
+                external=self._options.get("external", False), dry_run=dry_run,
+                coming={to: self._kinds[to] for n in numbers for to in self._needs.get(n, ()) if to in self._kinds},
+            )
+            self._problems |= {numbers[place]: f"{rows[place].place}: {problem}" for place, problem in result.problems.items()}
+            counts = {name: count + getattr(result, name) for name, count in counts.items()}
+            self._progress(stage, numbers[-1] + 1, self._total)
+        return counts

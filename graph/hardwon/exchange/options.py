@@ -1,0 +1,52 @@
+"""What imports and exports take and give."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+from hardwon.ingestion import Mark
+from hardwon.records.base import Model
+
+Progress = Callable[[str, int, int | None], None]
+"""Called with the stage, the rows done, and the total if it is known."""
+MAX_DOCUMENT = 200_000_000
+"""Bytes, for a file or a line that must be read whole. JSON Lines and CSV have no limit."""
+
+
+class Options(TypedDict, total=False):
+    kind: str | None
+    dry_run: bool
+    skip_invalid: bool
+    external: bool
+    encoding: str
+    day_first: bool | None
+
+
+@dataclass
+class Row:
+    """One record to be, or the reason that it cannot."""
+
+    place: str
+    record: dict[str, Any] = field(default_factory=dict)
+    marks: list[Mark] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+    problem: str = ""
+
+
+class Imported(Model):
+    added: int = 0
+    revised: int = 0
+    unchanged: int = 0
+    problems: list[str] = []
+    notes: list[str] = []
+    dry_run: bool = False
+
+
+class Exported(Model):
+    records: int
+    notes: list[str] = []
+
+
+class Table(Model):
+    columns: list[str]
+    rows: list[list[str | None]]
