@@ -9,5 +9,6 @@ from hardwon.records.conditions import Condition
 from hardwon.records.kinds import AntiPattern, Benchmark, Claim, Concept, Episode, Expectation, Goal, Idea, Lacuna, Method, Metric, Objection, Origin, Trace
 from hardwon.records.views import Stored
 from hardwon.run import Run
+from hardwon.verbs import AsyncVerbs
 
-__all__ = ["AntiPattern", "Benchmark", "Claim", "Concept", "Condition", "Episode", "Expectation", "ForbiddenError", "Goal", "HardwonError", "Hit", "Idea", "InvalidInputError", "Lacuna", "Link", "Llm", "Memory", "Method", "Metric", "NotFoundError", "Objection", "Origin", "Packet", "Provenance", "RateLimitedError", "Record", "RefusedError", "Run", "Source", "Stored", "TooLargeError", "ToolInvocation", "Trace", "UnauthenticatedError", "UnavailableError"]
+__all__ = ["AntiPattern", "AsyncVerbs", "Benchmark", "Claim", "Concept", "Condition", "Episode", "Expectation", "ForbiddenError", "Goal", "HardwonError", "Hit", "Idea", "InvalidInputError", "Lacuna", "Link", "Llm", "Memory", "Method", "Metric", "NotFoundError", "Objection", "Origin", "Packet", "Provenance", "RateLimitedError", "Record", "RefusedError", "Run", "Source", "Stored", "TooLargeError", "ToolInvocation", "Trace", "UnauthenticatedError", "UnavailableError"]

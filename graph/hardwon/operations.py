@@ -33,6 +33,13 @@ class Operation:
         return self.role != "reader" and not self.route.startswith("GET")
 
     @cached_property
+    def routes(self) -> list[tuple[str, str]]:
+        """One that can do without an id, as in retracting by source, also has a route that names none."""
+        method, path = self.route.split()
+        optional = "{id}" in path and not self.request.model_fields["id"].is_required()
+        return [(method, path), *[(method, path.removeprefix("records/{id}/"))] * optional]
+
+    @cached_property
     def positional(self) -> list[str]:
         parameters = list(inspect.signature(self.function).parameters.values())[1:]
         return [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
@@ -46,7 +53,8 @@ class Operation:
                 optional = get_type_hints(get_args(hints[name])[0], include_extras=True)
                 fields |= {key: (hint | None, None) for key, hint in optional.items()}
             else:
-                fields[name] = (hints[name], ... if parameter.default is parameter.empty else parameter.default)
+                implied = None if type(None) in get_args(hints[name]) else ...  # what may be null may be left out
+                fields[name] = (hints[name], implied if parameter.default is parameter.empty else parameter.default)
         return create_model(f"{to_pascal(self.name)}Request", __base__=Model, **fields)
 
     @cached_property
@@ -64,6 +72,9 @@ class Operation:
         """Authorise, parse, run."""
         if not space.may(self.role):
             raise ForbiddenError(f"`{self.name}` takes the role {self.role}, and {space.actor!r} has {space.role}.")
+        return self.function(space, **self.parse(arguments))
+
+    def parse(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in arguments.items():
             check_storable(name, "an argument's name")
             if name not in _RECORDS:
@@ -72,5 +83,4 @@ class Operation:
             request = self.request.model_validate(arguments)
         except ValidationError as error:
             raise InvalidInputError(f"{self.name}: {explain(error, self.request)}") from None
-        fields = self.request.model_fields
-        return self.function(space, **{k: v for k, v in vars(request).items() if v is not None or fields[k].is_required()})
+        return {name: value for name, value in vars(request).items() if value is not None or name in self.positional}

@@ -38,6 +38,8 @@ class Run:
     def __init__(self, packet: Packet, report: Callable[..., Stored], details: dict[str, Any]) -> None:
         self.packet = packet
         self.episode: Stored | None = None
+        self.deferred = False
+        self._verdict: tuple[Outcome, str] | None = None
         self._report, self._details = report, details
         self._id, self._started = new_id("episode"), time.monotonic()
         self._used: list[str] = []
@@ -109,9 +111,16 @@ class Run:
             invocation["result"] = excerpt(call.result)
             self.observe(name, call.result)
 
-    def finish(self, outcome: Outcome, diagnosis: str = "") -> Stored:
-        if self.episode:
+    def finish(self, outcome: Outcome, diagnosis: str = "") -> None:
+        """Report the run. Its record is then in `episode`."""
+        if self.episode or self._verdict:
             raise RefusedError("This run has been reported. Start another.")
+        if self.deferred:
+            self._verdict = outcome, diagnosis
+        else:
+            self._send(outcome, diagnosis)
+
+    def _send(self, outcome: Outcome, diagnosis: str = "") -> None:
         checked = any("error" not in call for call in self._calls)
         self.episode = self._report(
             None, outcome, id=self._id, task=self.packet.task, receipt=self.packet.receipt, diagnosis=diagnosis,
@@ -120,7 +129,6 @@ class Run:
             provenance={"tool_invocations": self._calls, "ground_truth_access": "direct" if checked else "indirect"},
             **self._details,
         )
-        return self.episode
 
     def __enter__(self) -> Self:
         return self
@@ -128,9 +136,9 @@ class Run:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         if self.episode:
             return
-        if error is None:
-            self.finish("unknown")
+        if self._verdict or error is None:
+            self._send(*self._verdict or ("unknown", ""))
             return
         with suppress(Exception):  # the caller's own error is the one to raise
             # An interrupt says nothing of the method.
-            self.finish("failure" if isinstance(error, Exception) else "unknown", excerpt(f"{type(error).__name__}: {error}"))
+            self._send("failure" if isinstance(error, Exception) else "unknown", excerpt(f"{type(error).__name__}: {error}"))

@@ -1,8 +1,10 @@
 """The table of operations, as the verbs that `Memory` and the HTTP client share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager
+from asyncio import to_thread
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
 
 from hardwon import backup, consolidation, ingestion, curation, decisions, envelopes, evidence, ideas, lineage, queue, reading, recall, receipts, review, tokens, upkeep, withdrawal, writing
 from hardwon.consolidation import flow, priming
@@ -27,7 +29,11 @@ class Verb(Generic[P, R]):
     def __set_name__(self, owner: type, name: str) -> None:
         self.operation = OPERATIONS[name] = Operation(name, *self._parts)
 
-    def __get__(self, verbs: "Verbs", owner: type | None = None) -> Callable[P, R]:
+    @overload
+    def __get__(self, verbs: "AsyncVerbs", owner: type | None = None) -> Callable[P, Awaitable[R]]: ...
+    @overload
+    def __get__(self, verbs: "Table", owner: type | None = None) -> Callable[P, R]: ...
+    def __get__(self, verbs: "Table", owner: type | None = None) -> Callable[P, Any]:
         def bound(*args: Any, **kwargs: Any) -> Any:
             return verbs.call(self.operation, self.operation.name_arguments(args, kwargs))
 
@@ -35,7 +41,7 @@ class Verb(Generic[P, R]):
         return bound
 
 
-class Verbs(ABC):
+class Table(ABC):
     # Records
     add = Verb(writing.add, "agent", "POST records")
     add_many = Verb(writing.add_many, "agent", "POST batches")
@@ -109,6 +115,8 @@ class Verbs(ABC):
     @abstractmethod
     def call(self, operation: Operation, arguments: dict[str, Any]) -> Any: ...
 
+
+class Verbs(Table):
     @abstractmethod
     def close(self) -> None: ...
 
@@ -137,3 +145,34 @@ class Verbs(ABC):
     def list(self, *, past: bool = False, as_of: Time | None = None, **filters: Unpack[reading.Filters]) -> Page[Stored]:
         """Every record that passes the filters. `past` adds the superseded and the retracted."""
         return Page[Stored](items=[*self.each(past=past, as_of=as_of, **filters)])
+
+
+class AsyncVerbs(Table):
+    """The verbs of a `Memory` or a client, each awaited in a worker thread."""
+
+    def __init__(self, sync: Verbs) -> None:
+        self.sync = sync
+
+    async def call(self, operation: Operation, arguments: dict[str, Any]) -> Any:
+        return await to_thread(self.sync.call, operation, arguments)
+
+    async def list(self, **options: Any) -> Page[Stored]:
+        return await to_thread(self.sync.list, **options)
+
+    @asynccontextmanager
+    async def run(self, task: str, **options: Any) -> AsyncIterator[Run]:
+        """As `Verbs.run`, but the report is sent when the block ends, so `finish` never blocks."""
+        run = await to_thread(self.sync.run, task, **options)
+        run.deferred = True
+        try:
+            yield run
+        except BaseException as error:
+            await to_thread(run.__exit__, type(error), error, None)
+            raise
+        await to_thread(run.__exit__, None, None, None)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await to_thread(self.sync.close)

@@ -12,7 +12,7 @@ from hardwon.records.kinds import KINDS
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv", ".md", ".markdown")
 _ABOUT_THE_FOLDER = ("readme", "license", "changelog", "contributing")
-_MALFORMED = (AttributeError, KeyError, IndexError, TypeError, ValueError, OverflowError, RecursionError)
+MALFORMED = (AttributeError, KeyError, IndexError, TypeError, ValueError, OverflowError, RecursionError)
 
 
 def find(path: Path, notes: list[str]) -> Iterator[Path]:
@@ -123,6 +123,6 @@ def _rows(path: Path, values: Iterator[tuple[str, Any]], options: Options) -> It
                 yield from (Row(place, record) for record in format.records(value))
             else:
                 yield columns.row(place, value, options)
-        except _MALFORMED as error:
+        except MALFORMED as error:
             yield Row(place, problem=f"it is not laid out as its format says ({type(error).__name__}: {str(error)[:100]}).")
     yield from (Row(f"{path} trace {trace}", otel.episode(each)) for trace, each in otel.by_trace(spans).items())

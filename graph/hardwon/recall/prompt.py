@@ -35,7 +35,7 @@ def quote(text: str, limit: int = 100_000) -> str:
     return "\n  ".join(line for line in _FENCE.sub("&lt;", text).splitlines() if line.strip())
 
 
-def _labels(hit: "Hit") -> str:
+def labels(hit: "Hit") -> str:
     track = hit.track
     labels = [
         hit.outcome or hit.status or hit.kind,
@@ -50,7 +50,7 @@ def _labels(hit: "Hit") -> str:
     return ", ".join(label for label in labels if isinstance(label, str) and label)
 
 
-def _details(hit: "Hit") -> Iterator[str]:
+def details(hit: "Hit") -> Iterator[str]:
     record = hit.record
     if isinstance(record, Method):
         yield record.text
@@ -81,10 +81,10 @@ def _disputes(packet: "Packet", id: str, brief: bool) -> Iterator[str]:
 
 def _forms(packet: "Packet", heading: str, hit: "Hit") -> list[str]:
     title = hit.record.headline() if hit.record else ""
-    head = f"[{hit.id}] {title[:200]} ({_labels(hit)})"
+    head = f"[{hit.id}] {title[:200]} ({labels(hit)})"
     caveats = [f"Objection: {each.title}" for each in hit.caveats]
     checks = [f"Check first: {'; '.join(hit.to_check)}"] if hit.to_check else []
-    body = [line for line in _details(hit) if line and line != title]
+    body = [line for line in details(hit) if line and line != title]
     long = [head, *_disputes(packet, hit.id, False), *checks, *body, *caveats]
     gist = hit.record.corrected_approach if isinstance(hit.record, AntiPattern) else next(iter(body), "")
     short = [head, *_disputes(packet, hit.id, True), *checks[:1], *caveats[:1], f"{gist[:160]}... (get it by id for the rest)"]

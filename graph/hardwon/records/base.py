@@ -32,8 +32,8 @@ Time = Annotated[datetime, AfterValidator(_utc)]
 Id = Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x7f]+$"), AfterValidator(_not_blank)]
 Name = Id
 Words = Annotated[str, Field(min_length=1, max_length=100_000), AfterValidator(_not_blank)]
-_SPACE = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
-SpaceName = Annotated[str, Field(pattern=_SPACE)]
+SPACE_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+SpaceName = Annotated[str, Field(pattern=SPACE_PATTERN)]
 Scalar = bool | int | float | str
 Context = dict[str, Scalar]
 Role = Literal["reader", "agent", "curator", "admin"]
@@ -134,7 +134,7 @@ class Record(Model):
 
 
 def space_name(name: str) -> str:
-    if not re.fullmatch(_SPACE, name):
+    if not re.fullmatch(SPACE_PATTERN, name):
         raise InvalidInputError("space: use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit.")
     return name
 

@@ -1,0 +1,3 @@
+from hardwon_api.cli import main
+
+main(prog_name="hardwon")

@@ -1,0 +1,60 @@
+"""The `hardwon` command. Nothing heavy is imported until a command is chosen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+SECTIONS = {
+    "Start": "demo import export serve mcp mcp-config token",
+    "Agents": "recall check add add-many revise report conclude feedback unreported challenge qualify corroborate receive prime",
+    "Curators": "queue gate promote demote deprecate accept release confirm merge settle crystallize decide undo retract restore policy set-policy house-rules consolidate",
+    "Analysts": "list show history lineage originals impact groundedness envelope profile compare conflicts conflict receipts receipt changes status sparql",
+    "Ideas": "novelty diverse regions frontier",
+    "Upkeep": "validate verify reindex erase",
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    store: str
+    space: str
+    actor: str | None
+    role: Any
+    model: str | None
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return " ".join(SECTIONS.values()).split()
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        from hardwon_api.cli import commands
+
+        return commands.find(cmd_name.replace("_", "-"))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands (each has its own --help, and takes --json)"):
+            formatter.write_dl([(section, ", ".join(names.split())) for section, names in SECTIONS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from hardwon.errors import HardwonError
+        from hardwon_api.cli.display import printable
+
+        try:
+            return super().invoke(ctx)
+        except HardwonError as error:
+            raise click.ClickException(printable(str(error))) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option("--store", envvar="HARDWON_STORE", default=".hardwon", show_default=True, help="A folder, neo4j://... or https://...")
+@click.option("--space", envvar="HARDWON_SPACE", default="default", show_default=True, help="The space to work in.")
+@click.option("--actor", envvar="HARDWON_ACTOR", help="Who is acting. Default: your login name.")
+@click.option("--role", type=click.Choice(["reader", "agent", "curator", "admin"]), help="Default: admin, or agent for mcp.")
+@click.option("--model", envvar="HARDWON_MODEL", help="A sentence-transformers model to embed with.")
+@click.version_option(package_name="hardwon")
+@click.pass_context
+def main(ctx: click.Context, /, **target: Any) -> None:
+    """Hardwon: memory for AI agents that learns from outcomes and shows its evidence. Try `hardwon demo`."""
+    ctx.obj = Target(**target)

@@ -1,0 +1,169 @@
+"""Responses for people at a terminal."""
+
+import re
+from collections.abc import Iterator
+from functools import singledispatch
+from typing import Any
+
+import click
+
+from hardwon import Hit, Packet, Stored
+from hardwon.decisions import Decision
+from hardwon.envelopes import Envelope
+from hardwon.exchange.options import Imported, Table
+from hardwon.lineage import Lineage
+from hardwon.queue import Item
+from hardwon.reading import Happening, History
+from hardwon.recall import prompt
+from hardwon.records.views import Brief, Page
+from hardwon.review import Conflict
+from hardwon.rules.gate import Gate
+from hardwon.tokens import NewToken
+from hardwon.withdrawal import Impact
+from hardwon_api import outline
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Stored text must not drive the terminal."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def show(response: Any, as_json: bool = False) -> None:
+    if as_json:
+        click.echo(response.model_dump_json())
+        return
+    if isinstance(response, Imported):
+        for line in [*response.notes, *response.problems]:
+            click.echo(printable(line), err=True)
+    for line in lines(response):
+        click.secho(printable(line), bold=line.isupper() or None)
+
+
+def _clip(text: str, length: int = 110) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"{text[: length - 3]}..."
+
+
+def row(stored: Stored) -> str:
+    marks = [mark for mark in ("quarantined", "retracted", "proposal", "degraded") if getattr(stored, mark)]
+    standing = ", ".join([stored.status or stored.outcome or stored.validation_state, *marks, *["superseded"] * bool(stored.superseded_by)])
+    return printable(f"{stored.id}  {_clip(stored.record.headline()) if stored.record else '(withheld)'}  [{stored.kind}, {standing}]")
+
+
+def _brief(brief: Brief) -> str:
+    return f"{brief.id}  {_clip(brief.title, 90) or '(withheld)'}  [{brief.author}, {brief.standing}]"
+
+
+@singledispatch
+def lines(response: Any) -> Iterator[str]:
+    yield from response.splitlines() if isinstance(response, str) else outline.lines(outline.plain(response))
+
+
+@lines.register(Page)
+def _page(page: Page[Any]) -> Iterator[str]:
+    for item in page:
+        if type(item) is Stored or isinstance(item, Brief):
+            yield row(item) if isinstance(item, Stored) else _brief(item)
+        else:
+            yield from lines(item)
+            yield from [""] * (lines.dispatch(type(item)) is lines.dispatch(object))
+    if not page:
+        yield "None."
+    elif page.cursor:
+        yield f"For more: --after {page.cursor}"
+
+
+@lines.register
+def _hit(hit: Hit) -> Iterator[str]:
+    title = hit.record.headline() if hit.record else ""
+    yield f"  {hit.score:.2f}  {hit.id}: {_clip(title)}"
+    yield f"        {prompt.labels(hit)}"
+    details = [_clip(line) for line in prompt.details(hit) if line and line != title]
+    notes = [f"Check first: {'; '.join(hit.to_check)}"] * bool(hit.to_check) + [f"Objection: {_clip(each.title)}" for each in hit.caveats]
+    yield from (f"        {line}" for line in [*details[:5], *["..."] * (len(details) > 5), *notes])
+
+
+@lines.register
+def _conflict(conflict: Conflict) -> Iterator[str]:
+    yield f"  {conflict.id} ({conflict.cause}, {conflict.resolution or 'open'}, {len(conflict.records)} sides)"
+    yield from (f"        {_brief(side)}" for side in conflict.sides)
+
+
+@lines.register
+def _packet(packet: Packet) -> Iterator[str]:
+    for name in ("methods", "warnings", "episodes", "knowledge", "conflicts"):
+        yield from [name.upper(), *(line for each in section for line in lines(each))] if (section := getattr(packet, name)) else []
+    yield from ["HELD BACK"] * bool(packet.omitted)
+    for each in packet.omitted:
+        yield f"  {each.id}: {each.reason} {each.detail}".rstrip() + (f", use {each.replacement}" if each.replacement else "")
+    assessment = packet.assessment
+    yield from ["ASSESSMENT", f"  confidence {assessment.confidence:.2f}{f', {assessment.unknown}' * bool(assessment.unknown)}. {assessment.next_action}"]
+    yield from (f"  {line}" for line in [*assessment.missing_evidence, packet.receipt])
+
+
+@lines.register
+def _gate(gate: Gate) -> Iterator[str]:
+    yield f"{gate.id} {'passes' if gate.passed else 'does not pass'} the gate{', and amplifies its baseline' * gate.amplifies}."
+    yield from (f"  {'pass' if check.passed else 'FAIL'}  {check.name}: {check.detail}" for check in gate.checks)
+
+
+@lines.register
+def _lineage(lineage: Lineage) -> Iterator[str]:
+    yield f"First said by {lineage.originator}{' (asserted)' * lineage.asserted}: {_clip(lineage.fragment, 400) or '(withheld)'}"
+    depths: dict[str, int] = {}
+    for hop in lineage.chain:
+        depth = depths[hop.id] = 1 + max((depths[parent] for parent in hop.parents), default=-1)
+        facts = [hop.asserted_author and f"asserted: {hop.asserted_author}", hop.model, hop.distance and f"moved {hop.distance:.2f}"]
+        facts += [hop.parents[1:] and f"merges {', '.join(hop.parents)}", hop.checked_by and f"checked by {', '.join(hop.checked_by)}"]  # type: ignore[list-item]
+        yield f"{'  ' * min(depth, 12)}{'└ ' * bool(depth)}{_brief(hop)} {', '.join(str(fact) for fact in facts if fact)}".rstrip()
+    yield from (f"Drift: {each.id} {each.detail}" for each in lineage.drift)
+
+
+@lines.register
+def _item(item: Item) -> Iterator[str]:
+    yield f"{item.concern}: {item.why}. Choose: {', '.join(item.actions)}."
+    yield from lines(item.conflict) if item.conflict else (f"  {row(stored)}" for stored in item.records)
+    yield from [f"  {len(item.ids)} in all; --json lists their ids"] * (len(item.ids) > len(item.records))
+
+
+@lines.register
+def _happening(event: Happening) -> Iterator[str]:
+    reason = f": {event.reason} ({event.decision})" if event.decision else ""
+    yield f"{event.seq:>6}  {event.at:%Y-%m-%d %H:%M}  {event.subject} {event.type} by {event.actor}{reason}"
+
+
+@lines.register
+def _history(history: History) -> Iterator[str]:
+    yield from (f"v{stored.version}  {row(stored)}" for stored in history.versions)
+    yield from (line for event in history.events for line in lines(event))
+
+
+@lines.register
+def _decision(decision: Decision) -> Iterator[str]:
+    yield f"{decision.action.capitalize()}. To take it back: hardwon undo {decision.id} --reason ..."
+    yield from (f"  {_brief(each)}" for each in decision.records)
+
+
+@lines.register
+def _impact(impact: Impact) -> Iterator[str]:
+    for heading, briefs in {"Rests on it": impact.records, "Promotions that counted it": impact.promotions, "Written in the same runs": impact.same_run}.items():
+        yield from [f"{heading}: {len(briefs)}", *(f"  {_brief(each)}" for each in briefs)]
+    yield from [f"Recalls that served it: {len(impact.receipts)}", *(f"  {each.id}  {each.actor}" for each in impact.receipts)]
+    yield from outline.lines(impact.model_dump(include={"retracted", "decision"}))
+
+
+@lines.register
+def _imported(result: Imported) -> Iterator[str]:
+    counts = f"{result.added} added, {result.revised} revised, {result.unchanged} unchanged, {len(result.problems)} invalid"
+    yield f"Dry run, nothing written: {counts}." if result.dry_run else f"{counts}."
+
+
+@lines.register
+def _table(table: Table) -> Iterator[str]:
+    yield from ("\t".join(" ".join((cell or "").split()) for cell in cells) for cells in [[*table.columns], *table.rows])
+
+
+lines.register(Envelope, lambda envelope: iter([envelope.to_text()]))
+lines.register(NewToken, lambda token: iter([token.token]))

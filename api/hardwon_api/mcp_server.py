@@ -1,0 +1,60 @@
+"""MCP, on stdio and inside the HTTP server."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from hardwon import HardwonError, Memory
+from hardwon.records.base import Role
+from hardwon.verbs import Verbs
+from hardwon_api import agent_tools
+from hardwon_api.background import consolidating
+
+
+def build(caller: Callable[[Any], tuple[Verbs, Role]]) -> Server[Any]:
+    """`caller` gives the memory and the role behind a request."""
+
+    async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+        role = caller(context)[1]
+        tools = [
+            types.Tool(
+                name=tool["name"], description=tool["description"], input_schema=tool["schema"],
+                annotations=types.ToolAnnotations(
+                    read_only_hint=not tool["writes"], open_world_hint=False,
+                    destructive_hint=role == "admin" and tool["name"] == agent_tools.OTHER,
+                ),
+            )
+            for tool in agent_tools.catalogue(role)
+        ]
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            text, data = await anyio.to_thread.run_sync(agent_tools.use, caller(context)[0], params.name, params.arguments or {})
+        except HardwonError as error:
+            return types.CallToolResult(content=[types.TextContent(type="text", text=str(error))], is_error=True)
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], structured_content=data)
+
+    return Server("hardwon", version=version("hardwon"), instructions=agent_tools.INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+def serve_stdio(verbs: Verbs, actor: str | None, role: Role, consolidate_every: float) -> None:
+    def caller(context: Any) -> tuple[Verbs, Role]:
+        if actor or not isinstance(verbs, Memory):
+            return verbs, role
+        client = context.session.client_params
+        return verbs.acting_as((client and client.client_info.name) or "mcp-client"), role
+
+    async def run() -> None:
+        server = build(caller)
+        async with stdio_server() as streams:
+            await server.run(*streams, server.create_initialization_options())
+
+    with consolidating(verbs, consolidate_every * (role != "reader")) if isinstance(verbs, Memory) else nullcontext():
+        anyio.run(run)

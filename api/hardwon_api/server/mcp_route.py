@@ -1,0 +1,31 @@
+"""MCP over streamable HTTP. It keeps no sessions, so any worker can answer any request."""
+
+from typing import Any
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from hardwon import Memory
+from hardwon.records.base import Role
+from hardwon_api import mcp_server
+from hardwon_api.server.guard import MAX_BODY, Doorman
+
+
+def _caller(context: Any) -> tuple[Memory, Role]:
+    memory: Memory = context.request.scope["hardwon"]
+    return memory, memory.space.role
+
+
+class Endpoint:
+    def __init__(self, doorman: Doorman) -> None:
+        self._doorman = doorman
+        self.sessions = StreamableHTTPSessionManager(mcp_server.build(_caller), json_response=True, stateless=True, max_request_body_size=MAX_BODY)
+        self.route = Route("/mcp", self, methods=["POST"])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        scope["hardwon"] = await run_in_threadpool(self._doorman.admit, request, request.query_params.get("space"))
+        await self.sessions.handle_request(scope, receive, send)
