@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-
 from hardwon import Memory
 from hardwon.embedding import Embedder, choose
+
 from tools.neo4j_server import CACHE, neo4j
 
 DATA = Path(os.environ.get("HARDWON_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -31,10 +31,16 @@ def remembering():
     """The default model with its vectors kept on disk. For measures of quality and for loading, never for timing."""
     CACHE.mkdir(parents=True, exist_ok=True)
     db = sqlite3.connect(CACHE / "vectors.db", timeout=600, check_same_thread=False)
-    db.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF; CREATE TABLE IF NOT EXISTS v (text PRIMARY KEY, vector)")
+    db.executescript(
+        "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF; CREATE TABLE IF NOT EXISTS v (text PRIMARY KEY, vector)"
+    )
 
     def encode(texts):
-        known = {text: row[0] for text in texts if (row := db.execute("SELECT vector FROM v WHERE text=?", (text,)).fetchone())}
+        known = {
+            text: row[0]
+            for text in texts
+            if (row := db.execute("SELECT vector FROM v WHERE text=?", (text,)).fetchone())
+        }
         if missing := [text for text in dict.fromkeys(texts) if text not in known]:
             fresh = {text: vector.tobytes() for text, vector in zip(missing, MODEL(missing), strict=True)}
             with db:
@@ -54,7 +60,9 @@ def store(kind):
 @contextmanager
 def scratch(location, model=None):
     """A new space, which is erased afterwards."""
-    with Memory.open(location, space=f"bench-{secrets.token_hex(4)}", actor="curator", model=model or remembering()) as memory:
+    with Memory.open(
+        location, space=f"bench-{secrets.token_hex(4)}", actor="curator", model=model or remembering()
+    ) as memory:
         try:
             yield memory
         finally:
@@ -65,12 +73,17 @@ def arguments(doc, **defaults):
     parser = argparse.ArgumentParser(description=doc)
     for name, default in ({"stores": ["embedded", "neo4j"]} | defaults).items():
         many = isinstance(default, list)
-        parser.add_argument(f"--{name}", default=default, type=type(default[0] if many else default), nargs="+" if many else None)
+        parser.add_argument(
+            f"--{name}", default=default, type=type(default[0] if many else default), nargs="+" if many else None
+        )
     return parser.parse_args()
 
 
 def methods(name):
-    return [{"kind": "method", **{k: row[k] for k in ("id", "title", "text", "steps") if k in row}} for row in rows(f"{name}/corpus.jsonl")]
+    return [
+        {"kind": "method", **{k: row[k] for k in ("id", "title", "text", "steps") if k in row}}
+        for row in rows(f"{name}/corpus.jsonl")
+    ]
 
 
 def milliseconds(call, inputs):
@@ -92,4 +105,7 @@ def auroc(positives, negatives):
 
 
 def show(name, *figures):
-    print(f"| {name} | " + " | ".join(f"{each:.3f}" if isinstance(each, float) else str(each) for each in figures) + " |", flush=True)
+    print(
+        f"| {name} | " + " | ".join(f"{each:.3f}" if isinstance(each, float) else str(each) for each in figures) + " |",
+        flush=True,
+    )

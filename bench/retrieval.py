@@ -18,7 +18,10 @@ def split(name, seed):
     for text, relevant in queries:
         if len(relevant) == 1:
             by_tool[relevant[0]].append((text, relevant))
-    return [[query for each in by_tool.values() for query in each[part]] for part in (slice(10), slice(10, 20), slice(20, None))]
+    return [
+        [query for each in by_tool.values() for query in each[part]]
+        for part in (slice(10), slice(10, 20), slice(20, None))
+    ]
 
 
 def teach(memory, tasks, actor="teacher"):
@@ -75,8 +78,14 @@ def abstention(location, seed):
             answerable = np.array([right in ids for _, right in packets])
             served = np.array([right in [hit.id for hit in packet.methods] for packet, right in packets])
             bins = np.minimum((sure * 5).astype(int), 4)
-            curve = (f"{sure[bins == b].mean():.2f}: {served[bins == b].mean():.2f}" for b in range(5) if (bins == b).any())
-            show(f"confidence, {stage}: AUROC, then stated: served right", auroc(sure[answerable], sure[~answerable]), *curve)
+            curve = (
+                f"{sure[bins == b].mean():.2f}: {served[bins == b].mean():.2f}" for b in range(5) if (bins == b).any()
+            )
+            show(
+                f"confidence, {stage}: AUROC, then stated: served right",
+                auroc(sure[answerable], sure[~answerable]),
+                *curve,
+            )
             teach(memory, [task for task in taught if task[1][0] in ids and stage == "no reports"])
 
 

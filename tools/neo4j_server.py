@@ -35,7 +35,9 @@ def _quiet(version: str) -> dict[str, str]:
     """Settings that stop Neo4j from reporting usage or announcing itself. An unknown key would stop the start."""
     release = tuple(map(int, version.split(".")[:2]))
     keys = ["dbms.usage_report.enabled", "server.bolt.telemetry.enabled", "client.allow_telemetry"]
-    keys += ["dbms.fleet_manager.enabled"] * (release >= (2025, 11)) + ["server.fleet_discovery.enabled"] * (release >= (2026, 5))
+    keys += ["dbms.fleet_manager.enabled"] * (release >= (2025, 11)) + ["server.fleet_discovery.enabled"] * (
+        release >= (2026, 5)
+    )
     return dict.fromkeys(keys, "false")
 
 
@@ -45,7 +47,14 @@ def _jars(version: str) -> Path:
     with FileLock(folder / "lock"):
         if not (folder / "lib").exists():
             (folder / "pom.xml").write_text(POM.format(version))
-            command = ["mvn", "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=partial", "-DincludeScope=runtime"]
+            command = [
+                "mvn",
+                "-q",
+                "-B",
+                "dependency:copy-dependencies",
+                "-DoutputDirectory=partial",
+                "-DincludeScope=runtime",
+            ]
             if (done := subprocess.run(command, cwd=folder, capture_output=True, text=True)).returncode:
                 raise NoNeo4jError(f"mvn could not fetch Neo4j {version}: {done.stdout[-500:]}")
             (folder / "partial").rename(folder / "lib")
@@ -60,7 +69,9 @@ def free_port() -> int:
 class Server:
     """Neo4j from its Maven artifact. It can be killed and started again on the same data."""
 
-    def __init__(self, home: Path, port: int = 0, version: str = VERSION, heap: str = "2g", cache: str = "512m") -> None:
+    def __init__(
+        self, home: Path, port: int = 0, version: str = VERSION, heap: str = "2g", cache: str = "512m"
+    ) -> None:
         java = Path(os.environ["JAVA_HOME"], "bin", "java") if "JAVA_HOME" in os.environ else shutil.which("java")
         if not (java and shutil.which("mvn")):
             raise NoNeo4jError("Set NEO4J_TEST_URI, start Docker, or install Java 17 and Maven.")
@@ -81,10 +92,18 @@ class Server:
         with zipfile.ZipFile(jars / f"neo4j-{version}.jar") as jar:
             renamed = "org/neo4j/server/Neo4jCommunity.class" in jar.namelist()
         self._command = [
-            str(java), f"-Xmx{heap}", "-Dfile.encoding=UTF-8", "-Dio.netty.tryReflectionSetAccessible=true",
-            *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED), "--enable-native-access=ALL-UNNAMED",
-            "-cp", f"{jars}/*", f"org.neo4j.server.{'Neo4jCommunity' if renamed else 'CommunityEntryPoint'}",
-            f"--home-dir={home}", f"--config-dir={home / 'conf'}", "--console-mode",
+            str(java),
+            f"-Xmx{heap}",
+            "-Dfile.encoding=UTF-8",
+            "-Dio.netty.tryReflectionSetAccessible=true",
+            *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED),
+            "--enable-native-access=ALL-UNNAMED",
+            "-cp",
+            f"{jars}/*",
+            f"org.neo4j.server.{'Neo4jCommunity' if renamed else 'CommunityEntryPoint'}",
+            f"--home-dir={home}",
+            f"--config-dir={home / 'conf'}",
+            "--console-mode",
         ]
 
     def start(self) -> None:

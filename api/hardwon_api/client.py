@@ -6,13 +6,12 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx2
-from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
-
 from hardwon import errors
 from hardwon.exchange import Files
 from hardwon.operations import Operation
 from hardwon.records.base import space_name
 from hardwon.verbs import AsyncVerbs
+from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
 _ERRORS = {each.status: each for each in vars(errors).values() if isinstance(each, type)}
 
@@ -26,7 +25,8 @@ class Client(Files):
             raise errors.UnauthenticatedError("Give a token, or set HARDWON_TOKEN. `hardwon token create` makes one.")
         self._space, self._url = space_name(space), url
         self._http = httpx2.Client(
-            base_url=f"{url.rstrip('/')}/v1/spaces/{space}/", timeout=httpx2.Timeout(timeout, connect=5),
+            base_url=f"{url.rstrip('/')}/v1/spaces/{space}/",
+            timeout=httpx2.Timeout(timeout, connect=5),
             headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
         )
 
@@ -41,20 +41,28 @@ class Client(Files):
         if "{id}" in path:
             path = path.format(id=quote(given.pop("id"), safe="").replace(".", "%2E"))
         try:
-            sent: Any = {"params": to_jsonable_python(given)} if method == "GET" else {"content": _body(operation, given)}
+            sent: Any = (
+                {"params": to_jsonable_python(given)} if method == "GET" else {"content": _body(operation, given)}
+            )
             response = self._http.request(method, path, **sent)
         except PydanticSerializationError as error:
             raise errors.InvalidInputError(f"{operation.name}: this cannot be sent as JSON: {error}") from None
         except httpx2.HTTPError as error:
-            raise errors.UnavailableError(f"Cannot reach {self._url}: {error}. Check that `hardwon serve` runs there.") from error
+            raise errors.UnavailableError(
+                f"Cannot reach {self._url}: {error}. Check that `hardwon serve` runs there."
+            ) from error
         if response.is_success and response.headers.get("content-type") == "application/json":
             return operation.response.model_validate_json(response.content)
         if response.headers.get("content-type") == "application/problem+json":
             raise _ERRORS.get(response.status_code, errors.HardwonError)(response.json()["detail"])
-        raise errors.UnavailableError(f"{self._url} answered {response.status_code}, and not as Hardwon does. Check the address.")
+        raise errors.UnavailableError(
+            f"{self._url} answered {response.status_code}, and not as Hardwon does. Check the address."
+        )
 
     def restore_backup(self, path: Path) -> int | None:
-        raise errors.RefusedError("A backup is restored where the store is. Give --store its folder or neo4j:// address.")
+        raise errors.RefusedError(
+            "A backup is restored where the store is. Give --store its folder or neo4j:// address."
+        )
 
     def close(self) -> None:
         self._http.close()

@@ -3,16 +3,16 @@
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NotRequired
 
-from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
-from langchain.agents.middleware.types import OmitFromInput
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
-from langchain_core.tools import StructuredTool, ToolException
-
 from hardwon import HardwonError
 from hardwon.exchange import chats
 from hardwon.records.base import Context
 from hardwon.records.kinds import Outcome
 from hardwon.verbs import Verbs
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
+from langchain.agents.middleware.types import OmitFromInput
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.tools import StructuredTool, ToolException
+
 from hardwon_api import agent_tools
 
 
@@ -44,7 +44,11 @@ class Hooks(AgentMiddleware[MemoryState, Any, Any]):
     state_schema = MemoryState
 
     def __init__(
-        self, memory: Verbs, judge: Callable[[Any], Outcome] | None = None, context: Context | None = None, max_tokens: int = 1500
+        self,
+        memory: Verbs,
+        judge: Callable[[Any], Outcome] | None = None,
+        context: Context | None = None,
+        max_tokens: int = 1500,
     ) -> None:
         super().__init__()
         self.memory, self.judge, self.context, self.max_tokens = memory, judge, context, max_tokens
@@ -58,23 +62,39 @@ class Hooks(AgentMiddleware[MemoryState, Any, Any]):
         if packet.methods:
             prompt += "\nIf you follow a stored method, cite its id in square brackets in your answer."
         methods = [hit.id for hit in packet.methods]
-        return {"hardwon": {"task": task, "prompt": prompt, "receipt": packet.receipt, "methods": methods, "from": len(state["messages"])}}
+        return {
+            "hardwon": {
+                "task": task,
+                "prompt": prompt,
+                "receipt": packet.receipt,
+                "methods": methods,
+                "from": len(state["messages"]),
+            }
+        }
 
     def report(self, state: MemoryState) -> dict[str, Any]:
         if not (recalled := state.get("hardwon")):
             return {}
         messages = state["messages"][recalled["from"] :]
         replies = [each for each in messages if isinstance(each, AIMessage)]
-        calls = {call["id"]: chats.invocation(call["name"], call["args"]) for each in replies for call in each.tool_calls}
+        calls = {
+            call["id"]: chats.invocation(call["name"], call["args"]) for each in replies for call in each.tool_calls
+        }
         for each in messages:
             if isinstance(each, ToolMessage) and each.tool_call_id in calls:
                 chats.answer(calls[each.tool_call_id], "Error: " * (each.status == "error") + each.text)
         # Being shown a method is not using it: only one that the model cited earns or loses by the outcome.
         used = [id for id in recalled["methods"] if any(f"[{id}]" in each.text for each in replies)]
         episode = chats.episode(recalled["task"], "", list(calls.values()), None)
-        details: Any = {"provenance": episode["provenance"], "links": [{"type": "used", "to": id} for id in used], "context": self.context}
+        details: Any = {
+            "provenance": episode["provenance"],
+            "links": [{"type": "used", "to": id} for id in used],
+            "context": self.context,
+        }
         outcome = self.judge(state) if self.judge else "unknown"
-        stored = self.memory.report(None, outcome, task=episode["task"], receipt=recalled["receipt"], actions=episode["actions"], **details)
+        stored = self.memory.report(
+            None, outcome, task=episode["task"], receipt=recalled["receipt"], actions=episode["actions"], **details
+        )
         return {"hardwon": recalled | {"episode": stored.id}}
 
     def before_agent(self, state: MemoryState, runtime: Any) -> dict[str, Any]:
@@ -86,7 +106,11 @@ class Hooks(AgentMiddleware[MemoryState, Any, Any]):
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
         state: Any = request.state
         parts = [request.system_prompt, state.get("hardwon", {}).get("prompt")]
-        return handler(request.override(system_message=SystemMessage("\n\n".join(filter(None, parts)))) if parts[1] else request)
+        return handler(
+            request.override(system_message=SystemMessage("\n\n".join(filter(None, parts)))) if parts[1] else request
+        )
 
-    async def awrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]) -> Any:
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
+    ) -> Any:
         return await self.wrap_model_call(request, handler)

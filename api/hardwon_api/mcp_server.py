@@ -6,13 +6,13 @@ from importlib.metadata import version
 from typing import Any
 
 import anyio
+from hardwon import HardwonError, Memory
+from hardwon.records.base import Role
+from hardwon.verbs import Verbs
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from hardwon import HardwonError, Memory
-from hardwon.records.base import Role
-from hardwon.verbs import Verbs
 from hardwon_api import agent_tools
 from hardwon_api.background import consolidating
 
@@ -24,9 +24,12 @@ def build(caller: Callable[[Any], tuple[Verbs, Role]]) -> Server[Any]:
         role = caller(context)[1]
         tools = [
             types.Tool(
-                name=tool["name"], description=tool["description"], input_schema=tool["schema"],
+                name=tool["name"],
+                description=tool["description"],
+                input_schema=tool["schema"],
                 annotations=types.ToolAnnotations(
-                    read_only_hint=not tool["writes"], open_world_hint=False,
+                    read_only_hint=not tool["writes"],
+                    open_world_hint=False,
                     destructive_hint=role == "admin" and tool["name"] == agent_tools.OTHER,
                 ),
             )
@@ -36,12 +39,20 @@ def build(caller: Callable[[Any], tuple[Verbs, Role]]) -> Server[Any]:
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            text, data = await anyio.to_thread.run_sync(agent_tools.use, caller(context)[0], params.name, params.arguments or {})
+            text, data = await anyio.to_thread.run_sync(
+                agent_tools.use, caller(context)[0], params.name, params.arguments or {}
+            )
         except HardwonError as error:
             return types.CallToolResult(content=[types.TextContent(type="text", text=str(error))], is_error=True)
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], structured_content=data)
 
-    return Server("hardwon", version=version("hardwon"), instructions=agent_tools.INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool)
+    return Server(
+        "hardwon",
+        version=version("hardwon"),
+        instructions=agent_tools.INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
 
 
 def serve_stdio(verbs: Verbs, actor: str | None, role: Role, consolidate_every: float) -> None:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel
-
 from hardwon.drafts import content_of
 from hardwon.records.views import Stored
+from pydantic import BaseModel
 
 
 def plain(response: BaseModel) -> dict[str, Any]:

@@ -23,14 +23,18 @@ from hardwon.rules import tracks
 from hardwon.store.base import Event, Head, ReceiptRow
 
 FORMAT = 1
-Bookmark = Annotated[str, Field(pattern=r"^(events|nodes|receipts) [0-9]{1,18} [0-9]{1,18} ([0-9]{1,18}|[0-9T:.+-]{32})$")]
+Bookmark = Annotated[
+    str, Field(pattern=r"^(events|nodes|receipts) [0-9]{1,18} [0-9]{1,18} ([0-9]{1,18}|[0-9T:.+-]{32})$")
+]
 """The section, the ledger position, the count of erasures, and the place in the section."""
 
 
 def _nodes_at(view: View, nodes: list[Node], position: int) -> Iterator[dict[str, Any]]:
     states = replay(event for event in view.session.histories([node.id for node in nodes]) if event.seq <= position)
     for node in nodes:
-        node = replace(node, state=states[node.id], keys={slot: key for slot, key in node.keys.items() if slot != "trial"})
+        node = replace(
+            node, state=states[node.id], keys={slot: key for slot, key in node.keys.items() if slot != "trial"}
+        )
         if node.state.get("trial_of"):  # the one key that changes with later events
             node.keys["trial"] = view.key("trial", *tracks.occasion(node))
         yield asdict(node)
@@ -44,12 +48,19 @@ def backup(space: Space, *, after: Bookmark | None = None) -> Page[str]:
             first = {"hardwon_backup": FORMAT, "head": asdict(replace(head, pending="", model="", dimension=0))}
             return Page[str](items=[canonical_json(first).decode()], cursor=f"events {head.seq} {head.erasures} 0")
         section, position, erasures, place = after.split()
-        if int(erasures) != head.erasures or int(position) > head.seq or (section != "receipts" and not place.isdigit()):
+        if (
+            int(erasures) != head.erasures
+            or int(position) > head.seq
+            or (section != "receipts" and not place.isdigit())
+        ):
             raise RefusedError("Something was erased while the backup was being taken. Take it again.")
         lines: list[Any]
         if section == "events":
             events = [event for event in view.session.events(int(place), PAGE) if event.seq <= int(position)]
-            lines, onward = [{"event": list(event)} for event in events], ("events", events[-1].seq) if events else ("nodes", 0)
+            lines, onward = (
+                [{"event": list(event)} for event in events],
+                ("events", events[-1].seq) if events else ("nodes", 0),
+            )
         elif section == "nodes":
             nodes = [node for node in view.session.find(None, "", int(place), PAGE // 4) if node.seq <= int(position)]
             lines = [{"node": node} for node in _nodes_at(view, nodes, int(position))]
@@ -102,13 +113,17 @@ def restore(space: Space, path: Path) -> int | None:
             return None
     first = orjson.loads(next(_lines(path)))
     if first["hardwon_backup"] != FORMAT:
-        raise RefusedError(f"{path} has format {first['hardwon_backup']}, and this Hardwon reads {FORMAT}. Upgrade Hardwon.")
+        raise RefusedError(
+            f"{path} has format {first['hardwon_backup']}, and this Hardwon reads {FORMAT}. Upgrade Hardwon."
+        )
     pending, dimension = f"restore {_checked_hash(path)}", space.embedder(["Prove that the model works."]).shape[1]
 
     def begin(change: Change) -> None:
         if change.head.pending != pending and (change.head.seq or change.head.pending):
             raise RefusedError("This space is not empty. Finish its restore from the same file, or erase it first.")
-        head = replace(Head(**first["head"]), seq=change.head.seq, pending=pending, model=space.embedder.name, dimension=dimension)
+        head = replace(
+            Head(**first["head"]), seq=change.head.seq, pending=pending, model=space.embedder.name, dimension=dimension
+        )
         vars(change.head).update(vars(head))
 
     def entries() -> Iterator[tuple[str, Any]]:
@@ -118,7 +133,11 @@ def restore(space: Space, path: Path) -> int | None:
     links = (("links", node) for section, node in entries() if section == "node")  # once all their ends exist
     for stream in (entries(), links):
         for section, group in groupby(stream, lambda entry: entry[0]):
-            for items in upkeep.batches((item for _, item in group), PAGE) if section in ("event", "node", "links", "receipt") else ():
+            for items in (
+                upkeep.batches((item for _, item in group), PAGE)
+                if section in ("event", "node", "links", "receipt")
+                else ()
+            ):
                 _load(space, section, items)
     if problems := upkeep.verify(space).problems:
         space.store.clear(space.name, index_only=False)

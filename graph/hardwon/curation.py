@@ -18,7 +18,9 @@ from hardwon.records.policy import Policy
 from hardwon.records.views import Given
 from hardwon.rules import gate, sources, tracks
 
-Action = Literal["promote", "demote", "deprecate", "accept", "release", "retract", "confirm", "merge", "dismiss", "snooze"]
+Action = Literal[
+    "promote", "demote", "deprecate", "accept", "release", "retract", "confirm", "merge", "dismiss", "snooze"
+]
 SNOOZE = timedelta(days=7)
 
 
@@ -91,7 +93,10 @@ def _dismissal(change: Change, node: Node) -> Patches:
     _need(node.lane not in ("quarantined", "held"), node, "is quarantined or proposed. Release, accept or retract it")
     marks = {"reviewed_at": change.now, "restates": None, "degraded": None, "flags": {"evidence_withdrawn": None}}
     marks |= {"track": {"alarm": None}} if node.state.get("degraded") else {}
-    return {node.id: marks | {"cleared": node.state.get("undermined") or node.state.get("cleared"), "declined": node.state.get("verdict")}}
+    return {
+        node.id: marks
+        | {"cleared": node.state.get("undermined") or node.state.get("cleared"), "declined": node.state.get("verdict")}
+    }
 
 
 def closing(conflict: Node, resolution: str, kept: str | None = None) -> dict[str, dict[str, Any]]:
@@ -121,7 +126,9 @@ def _act(change: Change, action: str, ids: list[str], reason: str, **options: An
         node = node if node and node.kind == "conflict" and action in ("dismiss", "snooze") else change.record(id)
         for subject, patch in patches_for(change, node, **options).items():
             merged = patches.setdefault(subject, {})
-            merged |= {key: merged.get(key, {}) | value if isinstance(value, dict) else value for key, value in patch.items()}
+            merged |= {
+                key: merged.get(key, {}) | value if isinstance(value, dict) else value for key, value in patch.items()
+            }
     return decisions.make(change, past, reason, patches)
 
 
@@ -147,7 +154,9 @@ def deprecate(
     lesson = drafts.check(space, [Draft.of(anti_pattern, "anti_pattern")] if anti_pattern else [])
     if lesson and lesson[0].record.kind != "anti_pattern":
         raise InvalidInputError("anti_pattern: kind: give anti_pattern.")
-    return writing.commit(space, lesson, lambda change: _act(change, "deprecate", [id], reason, replacement=replacement))
+    return writing.commit(
+        space, lesson, lambda change: _act(change, "deprecate", [id], reason, replacement=replacement)
+    )
 
 
 def accept(space: Space, id: Id, *, reason: Words) -> Decision:

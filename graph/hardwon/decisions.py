@@ -54,7 +54,9 @@ def _inverse(change: Change, event: Event, history: list[Event]) -> dict[str, An
     before = replay(each for each in history if each.seq < event.seq)[event.subject]
     after = replay(each for each in history if each.seq <= event.seq)[event.subject]
     inverse, now = difference(after, before), change[event.subject].state
-    watched = (key for key, value in inverse.items() if not isinstance(value, dict) and key not in ("degraded", "track"))
+    watched = (
+        key for key, value in inverse.items() if not isinstance(value, dict) and key not in ("degraded", "track")
+    )
     if now.get("erased") or any(now.get(key) != after.get(key) for key in watched):
         raise RefusedError(f"{event.subject!r} has changed since that decision. Undo the later decision first.")
     return inverse

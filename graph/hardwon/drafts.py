@@ -62,7 +62,9 @@ def stored_already(view: View, draft: Draft) -> Node | None:
         raise InvalidInputError(f"{draft.place}: id: {SYSTEM_PREFIX!r} starts the store's own ids. Choose another.")
     node = view.get(draft.id)
     if node and node.state.get("erased"):
-        raise RefusedError(f"{draft.place}: id: that record was erased, and its id cannot be used again. Choose another.")
+        raise RefusedError(
+            f"{draft.place}: id: that record was erased, and its id cannot be used again. Choose another."
+        )
     if node and (node.kind != draft.record.kind or node.content != draft.content):
         raise RefusedError(f"{draft.place}: id: it holds other content. Use `revise` for a new version, or another id.")
     return node
@@ -136,7 +138,9 @@ def in_order(needs: Mapping[str, Iterable[str]]) -> list[str]:
     try:
         return list(TopologicalSorter(inside).static_order())
     except CycleError as error:
-        raise InvalidInputError(f"links: {' -> '.join(error.args[1][:10])} is a cycle. Remove one of its links.") from None
+        raise InvalidInputError(
+            f"links: {' -> '.join(error.args[1][:10])} is a cycle. Remove one of its links."
+        ) from None
 
 
 def embed(space: Space, drafts: Sequence[Draft]) -> None:

@@ -47,10 +47,14 @@ def _inscription(view: View, node: Node, present: set[str]) -> Inscription:
         raise RefusedError(f"Record {node.id!r} of the chain is {reading.standing(node)}, so it cannot be sent.")
     asserted = node.record.provenance.asserted.get("author")
     return Inscription(
-        id=node.id, parents=[id for id in node.targets(*ANCESTRY) if id in present],
+        id=node.id,
+        parents=[id for id in node.targets(*ANCESTRY) if id in present],
         author=asserted if isinstance(asserted, str) else view.name(node.state["author"]),
-        originator=view.name(node.state["originator"]), time=node.state["began_at"],
-        validation_state=node.state["validation_state"], trust=node.state["trust"], record=_portable(node),
+        originator=view.name(node.state["originator"]),
+        time=node.state["began_at"],
+        validation_state=node.state["validation_state"],
+        trust=node.state["trust"],
+        record=_portable(node),
     )
 
 
@@ -80,19 +84,32 @@ def _open(text: str) -> Envelope:
 def _arrival(view: View, sent: Inscription, ids: dict[str, str]) -> Draft | None:
     """The inscription as a record here. None if this space has it already, as when an envelope comes home."""
     if missing := [parent for parent in sent.parents if parent not in ids]:
-        raise InvalidInputError(f"envelope: {sent.id!r} names the parent {missing[0]!r}, which does not come before it.")
-    record = parse({key: value for key, value in sent.record.items() if key not in _LOCAL}, f"envelope record {sent.id!r}")
+        raise InvalidInputError(
+            f"envelope: {sent.id!r} names the parent {missing[0]!r}, which does not come before it."
+        )
+    record = parse(
+        {key: value for key, value in sent.record.items() if key not in _LOCAL}, f"envelope record {sent.id!r}"
+    )
     fields: dict[str, Any] = {"kind": record.kind, **content_of(record)}
     known = view.get(sent.id)
     if known and _portable(known) == fields and reading.readable(view, known):
         ids[sent.id] = sent.id
         return None
     asserted = {"author": sent.author, "validation_state": sent.validation_state, "id": sent.id}
-    fields["provenance"] = fields.get("provenance", {}) | {"asserted": asserted} | ({} if sent.parents else {"originator": sent.originator})
-    fields |= {"occurred_at": sent.time, "links": [{"type": "derived_from", "to": ids[parent]} for parent in sent.parents]}
+    fields["provenance"] = (
+        fields.get("provenance", {})
+        | {"asserted": asserted}
+        | ({} if sent.parents else {"originator": sent.originator})
+    )
+    fields |= {
+        "occurred_at": sent.time,
+        "links": [{"type": "derived_from", "to": ids[parent]} for parent in sent.parents],
+    }
     draft = Draft.of(fields | {"id": sent.id}, "envelope record")
     if known and known.content != draft.content:
-        draft = Draft.of(fields | {"id": f"{sent.id[:200]}@{digest(view.head.salt, draft.content)[:8]}"}, "envelope record")
+        draft = Draft.of(
+            fields | {"id": f"{sent.id[:200]}@{digest(view.head.salt, draft.content)[:8]}"}, "envelope record"
+        )
     if sent.trust == "external" or not view.space.may("curator"):
         draft.marks["external"] = True
     ids[sent.id], draft.imported = draft.id, True

@@ -1,20 +1,19 @@
 """Reporting how work went, and reading what the reports add up to."""
 
 from collections import defaultdict
-from contextlib import suppress
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 from pydantic import Field, JsonValue
 
 from hardwon import reading, receipts, writing
 from hardwon.drafts import Draft
-from hardwon.errors import ForbiddenError, RefusedError, UnavailableError
+from hardwon.errors import ForbiddenError, RefusedError
 from hardwon.ledger import Change, Space, new_id
 from hardwon.records.base import Context, Id, Link, Model, Name, Provenance, Time
 from hardwon.records.kinds import Cost, Expectation, Judgment, Metric, Outcome, Stage
 from hardwon.records.node import Node
 from hardwon.records.views import Page, Stored, TrackRecord
-from hardwon.rules import consequences, gate, judgment, statistics, tracks
+from hardwon.rules import consequences, gate, judgment, statistics
 
 
 class Details(TypedDict, total=False):
@@ -35,9 +34,17 @@ class Details(TypedDict, total=False):
 
 
 def report(
-    space: Space, method_id: Id | None, outcome: Outcome, *, task: str = "", receipt: Id | None = None,
-    stage: Stage = "operational", actions: list[str | dict[str, JsonValue]] | None = None, diagnosis: str = "",
-    id: Id | None = None, **details: Unpack[Details],
+    space: Space,
+    method_id: Id | None,
+    outcome: Outcome,
+    *,
+    task: str = "",
+    receipt: Id | None = None,
+    stage: Stage = "operational",
+    actions: list[str | dict[str, JsonValue]] | None = None,
+    diagnosis: str = "",
+    id: Id | None = None,
+    **details: Unpack[Details],
 ) -> Stored:
     """Say how a task went, with or without a method. Each call is a new episode; pass `id` to make a retry safe."""
     links = [link.model_dump() for link in details.get("links", [])]
@@ -45,15 +52,27 @@ def report(
     row = None if task else receipts.behind(space, receipt, [method_id] if method_id else [], task)
     task = task or (receipts.parse(row).task if row else "")
     episode = {
-        **details, "kind": "episode", "id": id or new_id("episode"), "task": task, "outcome": outcome, "stage": stage,
-        "title": "" if task or not method_id else f"A run of {method_id}", "actions": actions or [],
-        "diagnosis": diagnosis, "receipt": receipt, "links": links,
+        **details,
+        "kind": "episode",
+        "id": id or new_id("episode"),
+        "task": task,
+        "outcome": outcome,
+        "stage": stage,
+        "title": "" if task or not method_id else f"A run of {method_id}",
+        "actions": actions or [],
+        "diagnosis": diagnosis,
+        "receipt": receipt,
+        "links": links,
     }
     return writing.write(space, [Draft.of(episode, "report")])[0]
 
 
 def conclude(
-    space: Space, outcome: Literal["success", "failure", "partial"], *, id: Id | None = None, trajectory: Name | None = None
+    space: Space,
+    outcome: Literal["success", "failure", "partial"],
+    *,
+    id: Id | None = None,
+    trajectory: Name | None = None,
 ) -> Page[Stored]:
     """Attach an outcome to an episode that had none, or to all such episodes of a trajectory."""
 
@@ -98,7 +117,12 @@ def _track(trials: list[Node]) -> TrackRecord:
     low, high = statistics.interval(successes, len(trials))
     checked = sum(node.state["access"] == "direct" for node in trials)
     return TrackRecord(
-        trials=len(trials), attempts=len(trials), successes=successes, low=low, high=high, checked=checked,
+        trials=len(trials),
+        attempts=len(trials),
+        successes=successes,
+        low=low,
+        high=high,
+        checked=checked,
         cost=gate.mean_cost(trials),
     )
 
@@ -125,7 +149,10 @@ def profile(space: Space, id: Id) -> Profile:
             reporters[view.name(trial.state["author"])].append(trial)
         parents = [reading.track_of(view, parent) for parent in view.many(node.targets("supersedes")).values()]
         return Profile(
-            id=id, track=reading.track_of(view, node), parent=next(iter(parents), None), over_time=_over_time(trials),
+            id=id,
+            track=reading.track_of(view, node),
+            parent=next(iter(parents), None),
+            over_time=_over_time(trials),
             by_task_class={name: _track(each) for name, each in classes.items()},
             by_reporter={name: _track(each) for name, each in reporters.items()},
         )

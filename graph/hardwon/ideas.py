@@ -62,12 +62,18 @@ def _explored(view: View, nodes: list[Node]) -> dict[str, Explored]:
     for other in view.pointing_at([node.id for node in nodes], "used", "about", "supports", "contradicts"):
         if tracks.counts(other):
             tried = set(other.targets("used", "about", "supports", "contradicts"))
-            verdicts.update((id, other.state["outcome"] == "success" and id not in other.targets("contradicts")) for id in tried)
+            verdicts.update(
+                (id, other.state["outcome"] == "success" and id not in other.targets("contradicts")) for id in tried
+            )
         elif other.live:
-            verdicts.update((id, type_ == "supports") for type_ in ("supports", "contradicts") for id in other.targets(type_))
+            verdicts.update(
+                (id, type_ == "supports") for type_ in ("supports", "contradicts") for id in other.targets(type_)
+            )
     return {
         node.id: Explored(
-            **dict(reading.brief(view, node)), successes=verdicts[node.id, True], failures=verdicts[node.id, False],
+            **dict(reading.brief(view, node)),
+            successes=verdicts[node.id, True],
+            failures=verdicts[node.id, False],
             next_test=node.content.get("next_test", ""),
         )
         for node in nodes
@@ -84,7 +90,9 @@ def _place(view: View, candidate: str, entry: likeness.Entry) -> Novelty:
     lessons = view.many(each.id for each in likeness.nearest(view, entry, ["anti_pattern"], 3) if each.cosine >= NEARBY)
     failed = [nodes[each.id] for each in nearest if each.similarity >= NEARBY and each.failures > each.successes]
     return Novelty(
-        text=candidate, score=likeness.novelty(near), nearest=nearest,
+        text=candidate,
+        score=likeness.novelty(near),
+        nearest=nearest,
         failed_nearby=[reading.brief(view, node) for node in [*failed, *lessons.values()]],
     )
 
@@ -101,7 +109,9 @@ def novelty(space: Space, text: Words) -> Novelty:
         return _place(view, text, entry)
 
 
-def diverse(space: Space, texts: Annotated[list[Words], Field(min_length=1, max_length=1000)], *, count: Limit = 3) -> Page[Novelty]:
+def diverse(
+    space: Space, texts: Annotated[list[Words], Field(min_length=1, max_length=1000)], *, count: Limit = 3
+) -> Page[Novelty]:
     """From a batch of ideas, those farthest from what is stored and from each other."""
     entries = _entries(space, texts)
     with space.read() as view:
@@ -122,7 +132,9 @@ def cluster(vectors: Vectors, least: float) -> tuple[list[list[int]], list[tuple
     for place, vector in enumerate(vectors):
         row = vectors @ vector
         nearest = np.argsort(-row)[: NEIGHBOURS + 1].tolist()
-        graph.add_weighted_edges_from((place, other, float(row[other])) for other in nearest if other != place and row[other] >= least)
+        graph.add_weighted_edges_from(
+            (place, other, float(row[other])) for other in nearest if other != place and row[other] >= least
+        )
     groups = networkx.community.louvain_communities(graph, seed=0) if graph.number_of_edges() else [{n} for n in graph]
     return sorted((sorted(group) for group in groups), key=lambda group: (-len(group), group)), list(graph.edges)
 
@@ -143,8 +155,12 @@ def _regions(view: View) -> Regions:
     explored = _explored(view, mapped)
     labels = text.labels([[mapped[place].record.headline() for place in group] for group in groups])
     return Regions(
-        regions=[_region([mapped[place] for place in group], explored, label) for group, label in zip(groups, labels, strict=True)],
-        links=[(mapped[one].id, mapped[other].id) for one, other in edges], unmapped=len(nodes) - len(mapped),
+        regions=[
+            _region([mapped[place] for place in group], explored, label)
+            for group, label in zip(groups, labels, strict=True)
+        ],
+        links=[(mapped[one].id, mapped[other].id) for one, other in edges],
+        unmapped=len(nodes) - len(mapped),
     )
 
 
@@ -162,7 +178,9 @@ def frontier(space: Space, *, limit: Limit = 5) -> Frontier:
         hopeful = [region for region in _regions(view).regions if region.successes >= region.failures]
         gaps = [node for node in view.find("kind", "lacuna") if node.live]
         answers = view.pointing_at([gap.id for gap in gaps], "about")
-        filled = {id for node in answers if node.live and node.kind in ("method", "claim") for id in node.targets("about")}
+        filled = {
+            id for node in answers if node.live and node.kind in ("method", "claim") for id in node.targets("about")
+        }
         return Frontier(
             regions=sorted(hopeful, key=lambda region: -region.promise)[:limit],
             lacunae=[reading.brief(view, gap) for gap in gaps if gap.id not in filled],

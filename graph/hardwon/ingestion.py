@@ -32,7 +32,10 @@ def _substance(content: dict[str, Any]) -> dict[str, Any]:
 
 def _as_version(view: View, draft: Draft, marks: list[Mark], taken: dict[str, Draft]) -> Draft | None:
     """A document under its name, or the next version of its record. None if nothing has changed."""
-    cited, substance = {sources.source_id(view, s.uri) for s in draft.record.provenance.sources}, _substance(draft.content)
+    cited, substance = (
+        {sources.source_id(view, s.uri) for s in draft.record.provenance.sources},
+        _substance(draft.content),
+    )
     for id in (draft.id if number == 1 else f"{draft.id}-{number}" for number in count(1)):
         fields = {"kind": draft.record.kind, **draft.content}
         if id in taken and _substance(taken[id].content) == substance:
@@ -45,7 +48,9 @@ def _as_version(view: View, draft: Draft, marks: list[Mark], taken: dict[str, Dr
             return None
         if versions and "exported" in marks and "edited" not in marks:
             return None
-        if (same_file or "exported" in marks) and (standing := [each for each in versions if not each.state.get("retracted")]):
+        if (same_file or "exported" in marks) and (
+            standing := [each for each in versions if not each.state.get("retracted")]
+        ):
             return Draft.of(fields | {"links": [{"type": "supersedes", "to": standing[-1].id}]})
     raise AssertionError
 
@@ -62,8 +67,13 @@ def _marked(space: Space, draft: Draft, marks: list[Mark], external: bool) -> Dr
 
 
 def ingest(
-    space: Space, records: list[Given], *, marks: dict[int, list[Mark]] | None = None, external: bool = False,
-    dry_run: bool = False, coming: dict[Id, Kind] | None = None,
+    space: Space,
+    records: list[Given],
+    *,
+    marks: dict[int, list[Mark]] | None = None,
+    external: bool = False,
+    dry_run: bool = False,
+    coming: dict[Id, Kind] | None = None,
 ) -> Ingested:
     """Import a batch, and report each bad row. A curator's import is internal unless `external`.
 
@@ -73,7 +83,11 @@ def ingest(
     taken: dict[str, Draft] = {}
     with space.read() as view:
         view.check_model()
-        view.many(id for given in records if isinstance(given, dict) and isinstance(id := given.get("id"), str) and id.isprintable())
+        view.many(
+            id
+            for given in records
+            if isinstance(given, dict) and isinstance(id := given.get("id"), str) and id.isprintable()
+        )
         for place, given in enumerate(records):
             own = (marks or {}).get(place, [])
             try:
@@ -94,4 +108,9 @@ def ingest(
     if not dry_run:
         writing.store(space, drafts.parents_first(list(fresh.values())), lambda view: None)
     revised = sum(bool(draft.record.targets("supersedes")) for draft in fresh.values())
-    return Ingested(added=len(fresh) - revised, revised=revised, unchanged=len(records) - len(fresh) - len(problems), problems=problems)
+    return Ingested(
+        added=len(fresh) - revised,
+        revised=revised,
+        unchanged=len(records) - len(fresh) - len(problems),
+        problems=problems,
+    )

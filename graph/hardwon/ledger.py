@@ -155,7 +155,9 @@ class View:
 
     def check_model(self) -> None:
         if self.head.pending == "reindex":
-            raise UnavailableError("This space's search index is being rebuilt. If that has stopped, run `reindex` again.")
+            raise UnavailableError(
+                "This space's search index is being rebuilt. If that has stopped, run `reindex` again."
+            )
         if self.head.model not in ("", self.space.embedder.name):
             raise RefusedError(
                 f"Space {self.space.name!r} was indexed with {self.head.model!r}, not {self.space.embedder.name!r}. "
@@ -198,12 +200,16 @@ class View:
         """The record that a caller named, which must be of one of these kinds if any are given."""
         node = self.get(id)
         if not node or (node.kind not in KINDS and node.kind not in kinds):
-            raise NotFoundError(f"There is no record {id!r} in space {self.space.name!r}. Find ids with list or recall.")
+            raise NotFoundError(
+                f"There is no record {id!r} in space {self.space.name!r}. Find ids with list or recall."
+            )
         if kinds and node.kind not in kinds:
             raise RefusedError(f"Record {id!r} is of kind {node.kind}. This takes: {', '.join(kinds)}.")
         return node
 
-    def find(self, slot: str | None, value: str = "", after: int = 0, page: int = PAGE, newest: bool = False) -> Iterator[Node]:
+    def find(
+        self, slot: str | None, value: str = "", after: int = 0, page: int = PAGE, newest: bool = False
+    ) -> Iterator[Node]:
         """Every node with that key, fetched a page at a time. Only the last page is kept in memory."""
         after = after or (END if newest else 0)
         while rows := self.session.find(slot, value, after, page, newest):
@@ -255,7 +261,9 @@ class Change(View):
         # What this transaction wrote must not reach the shared cache: it may yet be rolled back.
         return self.many(ids) if self.head.seq > self._first_seq else super()._constants(ids)
 
-    def create(self, id: str, kind: str, content: dict[str, Any], keys: dict[str, str] | None = None, **state: Any) -> Node:
+    def create(
+        self, id: str, kind: str, content: dict[str, Any], keys: dict[str, str] | None = None, **state: Any
+    ) -> Node:
         salt = secrets.token_hex(16)
         node = Node(id, self.head.seq + 1, {}, content, salt, keys or {})
         self._nodes[id], self._before[id] = node, None
@@ -310,7 +318,9 @@ class Change(View):
         found = {id: entry for id in ids if (entry := self._entries.get(id, {}).get(part))}
         return found | {entry.id: entry for entry in self.session.entries(set(ids) - found.keys(), part)}
 
-    def find(self, slot: str | None, value: str = "", after: int = 0, page: int = PAGE, newest: bool = False) -> Iterator[Node]:
+    def find(
+        self, slot: str | None, value: str = "", after: int = 0, page: int = PAGE, newest: bool = False
+    ) -> Iterator[Node]:
         if slot is None or (slot, value) in self._unsaved:
             self.flush()
         return super().find(slot, value, after, page, newest)
@@ -327,14 +337,24 @@ class Change(View):
         """Hand the store what has been recorded so far. The index follows each record's lane."""
         pairs = [(old, self[id]) for id, old in self._before.items()]
         if pairs or self.head != self._saved_head:
-            relinked = [new for old, new in pairs if new.state.get("links") != (old.state.get("links") if old else None)]
+            relinked = [
+                new for old, new in pairs if new.state.get("links") != (old.state.get("links") if old else None)
+            ]
             self.session.save(self._events, [new for _, new in pairs], relinked)
         moved = {new.id for old, new in pairs if old and old.lane != new.lane}
         known = moved | {id for id in self._entries if self._before.get(id, True)}
-        drop = [e for e in self.session.entries(known) if e.id in moved or e.part in self._entries[e.id]] if known else []
+        drop = (
+            [e for e in self.session.entries(known) if e.id in moved or e.part in self._entries[e.id]] if known else []
+        )
         kept = [entry for entry in drop if entry.part not in self._entries.get(entry.id, ())]
         given = [entry for parts in self._entries.values() for entry in parts.values() if entry]
         add = [entry._replace(lane=lane) for entry in kept + given if (lane := self[entry.id].lane)]
         if drop or add:
             self.session.index(drop, add)
-        self._saved_head, self._events, self._before, self._entries, self._unsaved = replace(self.head), [], {}, {}, set()
+        self._saved_head, self._events, self._before, self._entries, self._unsaved = (
+            replace(self.head),
+            [],
+            {},
+            {},
+            set(),
+        )

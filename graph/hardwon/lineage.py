@@ -60,11 +60,17 @@ def _hop(view: View, node: Node, distance: float | None) -> Hop:
     checkers = view.many(state.get("corroborations", ())).values()
     asserted = declared.get("asserted", {}).get("author")
     return Hop(
-        **dict(reading.brief(view, node)), recorded_at=state["recorded_at"], parents=node.targets(*ANCESTRY),
-        validation_state=state["validation_state"], trust=state["trust"], model=declared.get("model"),
-        contribution=declared.get("contribution", ""), asserted_author=asserted if isinstance(asserted, str) else None,
+        **dict(reading.brief(view, node)),
+        recorded_at=state["recorded_at"],
+        parents=node.targets(*ANCESTRY),
+        validation_state=state["validation_state"],
+        trust=state["trust"],
+        model=declared.get("model"),
+        contribution=declared.get("contribution", ""),
+        asserted_author=asserted if isinstance(asserted, str) else None,
         checked_by=sorted({view.name(each.state["author"]) for each in checkers}),
-        distance=distance if shown else None, flags=sorted(state.get("flags", ())),
+        distance=distance if shown else None,
+        flags=sorted(state.get("flags", ())),
     )
 
 
@@ -95,11 +101,18 @@ def lineage(space: Space, id: Id, *, as_of: Time | None = None) -> Lineage:
         hops = [_hop(view, each, distances.get(each.id)) for each in chain]
         originator, credit = reading.originator(view, node), dict[str, list[str]]()
         for hop in hops:
-            credit.setdefault(originator if hop.id == origin.id else hop.asserted_author or hop.author, []).append(hop.id)
+            credit.setdefault(originator if hop.id == origin.id else hop.asserted_author or hop.author, []).append(
+                hop.id
+            )
         return Lineage(
-            id=id, originator=originator, asserted=node.state.get("asserted", False), origin=origin.id,
+            id=id,
+            originator=originator,
+            asserted=node.state.get("asserted", False),
+            origin=origin.id,
             fragment=(origin.record.text or origin.record.headline()) if reading.readable(view, origin) else "",
-            chain=hops, credit=credit, drift=list(_drift(view, chain)),
+            chain=hops,
+            credit=credit,
+            drift=list(_drift(view, chain)),
         )
 
 
@@ -120,9 +133,14 @@ def originals(space: Space, id: Id, *, limit: Limit = 5) -> Page[Suggestion]:
             if len(earlier) >= 4 * limit or len(near) < count // 2:
                 break
             count *= 4
-        ranked = sorted(((likeness.descent(node, other, each), other) for other, each in earlier), key=lambda pair: -pair[0])
+        ranked = sorted(
+            ((likeness.descent(node, other, each), other) for other, each in earlier), key=lambda pair: -pair[0]
+        )
         return Page[Suggestion](
-            items=[Suggestion(**dict(reading.brief(view, other)), likeness=round(score, 3)) for score, other in ranked[:limit]]
+            items=[
+                Suggestion(**dict(reading.brief(view, other)), likeness=round(score, 3))
+                for score, other in ranked[:limit]
+            ]
         )
 
 
@@ -142,9 +160,19 @@ def groundedness(space: Space, *, actor: Name | None = None) -> Page[Groundednes
             if node.kind in KINDS and not node.state.get("erased"):
                 flags = [flag for flag in node.state.get("flags", ()) if flag != "evidence_withdrawn"]
                 tally = tallies.setdefault(node.state["author"], Counter())
-                tally.update([*flags, "records", *["first_hand"] * (node.state["access"] == "direct"), *["clean"] * (not flags)])
+                tally.update(
+                    [*flags, "records", *["first_hand"] * (node.state["access"] == "direct"), *["clean"] * (not flags)]
+                )
         items = []
         for id, tally in tallies.items():
             records, first_hand, clean = (tally.pop(name, 0) for name in ("records", "first_hand", "clean"))
-            items.append(Groundedness(actor=view.name(id), records=records, first_hand=first_hand, flags=tally, score=round(clean / records, 3)))
+            items.append(
+                Groundedness(
+                    actor=view.name(id),
+                    records=records,
+                    first_hand=first_hand,
+                    flags=tally,
+                    score=round(clean / records, 3),
+                )
+            )
     return Page[Groundedness](items=sorted(items, key=lambda each: (each.score, each.actor)))

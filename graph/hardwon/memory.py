@@ -8,15 +8,14 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from hardwon import embedding
+from hardwon import backup, embedding
+from hardwon.consolidation.wording import Llm
 from hardwon.errors import ForbiddenError, InvalidInputError
+from hardwon.exchange import Files
 from hardwon.ledger import ROLES, Space
 from hardwon.operations import Operation
 from hardwon.records.base import Name, Role, space_name
 from hardwon.store import open_store
-from hardwon.exchange import Files
-from hardwon.consolidation.wording import Llm
-from hardwon import backup
 
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
 
@@ -38,8 +37,15 @@ class Memory(Files):
 
     @classmethod
     def open(
-        cls, store: str | Path, *, space: str = "default", actor: str | None = None, role: Role = "admin",
-        model: str | embedding.Encode | None = None, llm: Llm | None = None, create: bool = True,
+        cls,
+        store: str | Path,
+        *,
+        space: str = "default",
+        actor: str | None = None,
+        role: Role = "admin",
+        model: str | embedding.Encode | None = None,
+        llm: Llm | None = None,
+        create: bool = True,
     ) -> "Memory":
         """Open a folder, or a neo4j:// or bolt:// address. `model` is a sentence-transformers name or a function."""
         who = _checked(space, getpass.getuser() if actor is None else actor, role)

@@ -65,7 +65,9 @@ class Operation:
     def name_arguments(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         named = dict(zip(self.positional, args, strict=False))
         if len(named) < len(args) or named.keys() & kwargs.keys():
-            raise TypeError(f"{self.name}() takes by position only, and once each: {', '.join(self.positional) or 'nothing'}")
+            raise TypeError(
+                f"{self.name}() takes by position only, and once each: {', '.join(self.positional) or 'nothing'}"
+            )
         return named | dict(kwargs)
 
     def __call__(self, space: Space, arguments: Mapping[str, Any]) -> Any:

@@ -64,7 +64,11 @@ def _source(view: View, node: Node) -> str:
     """Where quarantined text came from: its site or file, else the actor who brought it."""
     root = view[node.state["origin"]] if not node.targets("cites") else node
     uris = [source.uri for source in root.record.provenance.sources]
-    return (urlsplit(uris[0]).netloc if "://" in uris[0] and "[" not in uris[0] else uris[0]) if uris else view.name(node.state["author"])
+    return (
+        (urlsplit(uris[0]).netloc if "://" in uris[0] and "[" not in uris[0] else uris[0])
+        if uris
+        else view.name(node.state["author"])
+    )
 
 
 def _item(view: View, concern: str, nodes: list[Node], detail: str = "") -> Item:
@@ -74,7 +78,9 @@ def _item(view: View, concern: str, nodes: list[Node], detail: str = "") -> Item
     if concern == "unfinished" and len(nodes) == 1:
         detail = "; ".join(check.detail for check in gate.evaluate(view, nodes[0]).checks if not check.passed)
     return Item(
-        concern=concern, why=f"{why}: {detail}" if detail else why, ids=[node.id for node in nodes],
+        concern=concern,
+        why=f"{why}: {detail}" if detail else why,
+        ids=[node.id for node in nodes],
         actions=[*(action for action in actions if action != "settle" or len(nodes) == 1), "snooze"],
         records=[reading.present(view, node, reveal=True) for node in islice(shown, SHOWN)],
         conflict=conflict if len(nodes) == 1 else None,

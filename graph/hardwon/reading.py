@@ -61,7 +61,9 @@ def standing(node: Node) -> str:
 
 def brief(view: View, node: Node) -> Brief:
     title = node.record.headline() if readable(view, node) else ""
-    return Brief(id=node.id, kind=node.kind, title=title, author=view.name(node.state["author"]), standing=standing(node))
+    return Brief(
+        id=node.id, kind=node.kind, title=title, author=view.name(node.state["author"]), standing=standing(node)
+    )
 
 
 def track_of(view: View, node: Node) -> Any:
@@ -109,10 +111,19 @@ def fields(view: View, node: Node, reveal: bool = False) -> dict[str, Any]:
     if "override" in state:
         shown["override"] = view[state["override"]].content.get("text", "(erased)")
     if node.kind == "episode":
-        shown |= {"outcome": state["outcome"], "judgment": state.get("judgment"), "prediction_error": state.get("surprise")}
+        shown |= {
+            "outcome": state["outcome"],
+            "judgment": state.get("judgment"),
+            "prediction_error": state.get("surprise"),
+        }
     if readable(view, node, reveal):
         record = node.record
-        shown |= {"record": record, "title": record.title, "text": record.text, "synthetic": record.provenance.synthetic}
+        shown |= {
+            "record": record,
+            "title": record.title,
+            "text": record.text,
+            "synthetic": record.provenance.synthetic,
+        }
         if declared := node.content.get("judgment"):
             shown["judgment"] = declared
     return shown
@@ -154,7 +165,9 @@ def matches(view: View, node: Node, filters: Filters) -> bool:
     return all(tests[name](value) for name, value in given.items())
 
 
-def select(view: View, filters: Filters, after: int = 0, page: int = 1000, newest: bool = False, past: bool = True) -> Iterator[Node]:
+def select(
+    view: View, filters: Filters, after: int = 0, page: int = 1000, newest: bool = False, past: bool = True
+) -> Iterator[Node]:
     """The records that pass the filters, by the narrowest index."""
     slot, value = None, ""
     if trajectory := filters.get("trajectory"):
@@ -169,8 +182,14 @@ def select(view: View, filters: Filters, after: int = 0, page: int = 1000, newes
 
 
 def page(
-    space: Space, *, after: Cursor = 0, limit: Limit = 100, past: bool = False, newest: bool = False,
-    as_of: Time | None = None, **filters: Unpack[Filters],
+    space: Space,
+    *,
+    after: Cursor = 0,
+    limit: Limit = 100,
+    past: bool = False,
+    newest: bool = False,
+    as_of: Time | None = None,
+    **filters: Unpack[Filters],
 ) -> Page[Stored]:
     """A page of records in the order written. `past` adds the superseded and the retracted."""
     with space.read(as_of) as view:
@@ -213,9 +232,15 @@ def happenings(view: View, events: Iterable[Event]) -> list[Happening]:
     notes = view.many(body["note"] for _, body in bodies if "note" in body)
     return [
         Happening(
-            seq=event.seq, at=event.at, subject=event.subject, type=body["type"], actor=names.get(body["actor"], ""),
+            seq=event.seq,
+            at=event.at,
+            subject=event.subject,
+            type=body["type"],
+            actor=names.get(body["actor"], ""),
             reason=notes[body["note"]].content.get("text", "(erased)") if "note" in body else None,
-            decision=body.get("note"), change=body["patch"], hash=event.hash,
+            decision=body.get("note"),
+            change=body["patch"],
+            hash=event.hash,
         )
         for event, body in bodies
     ]

@@ -68,7 +68,9 @@ def amend(space: Space, row: ReceiptRow, field: str, item: Any) -> ReceiptRow:
     return row
 
 
-def older_than(space: Space, before: str, actor: str | None = None, served: Collection[str] | None = None, since: str = "") -> list[ReceiptRow]:
+def older_than(
+    space: Space, before: str, actor: str | None = None, served: Collection[str] | None = None, since: str = ""
+) -> list[ReceiptRow]:
     """A page, newest first. It is cut between two times, so that receipts of one instant stay together."""
     found = space.store.receipts(space.name, actor=actor, served=served, since=since, before=before, limit=PAGE)
     whole = [row for row in found if row.at > found[-1].at] if len(found) == PAGE else []
@@ -107,21 +109,34 @@ def receipt(space: Space, id: Id) -> Receipt:
 
 
 def search(
-    space: Space, *, actor: Name | None = None, record: Id | None = None, since: Time | None = None,
-    after: Time | None = None, limit: Limit = 100,
+    space: Space,
+    *,
+    actor: Name | None = None,
+    record: Id | None = None,
+    since: Time | None = None,
+    after: Time | None = None,
+    limit: Limit = 100,
 ) -> Page[Receipt]:
     """Receipts by actor, record and time, newest first. `after` pages backwards in time."""
     found = space.store.receipts(
-        space.name, actor=actor, served=[record] if record else None, since=stamp(since) if since else "",
-        before=stamp(after) if after else _FOREVER, limit=limit + 1,
+        space.name,
+        actor=actor,
+        served=[record] if record else None,
+        since=stamp(since) if since else "",
+        before=stamp(after) if after else _FOREVER,
+        limit=limit + 1,
     )
-    return Page[Receipt](items=[parse(row) for row in found[:limit]], cursor=found[limit - 1].at if found[limit:] else None)
+    return Page[Receipt](
+        items=[parse(row) for row in found[:limit]], cursor=found[limit - 1].at if found[limit:] else None
+    )
 
 
 def unreported(space: Space) -> Page[Receipt]:
     """Your latest recalls that served a method and have had no report."""
     mine = (parse(row) for row in recent(space, 3))
-    return Page[Receipt](items=[r for r in mine if not r.used_by and any(hit.section == "methods" for hit in r.ranking)])
+    return Page[Receipt](
+        items=[r for r in mine if not r.used_by and any(hit.section == "methods" for hit in r.ranking)]
+    )
 
 
 def feedback(space: Space, receipt: Id, record: Id, verdict: Literal["irrelevant", "missed"]) -> Receipt:

@@ -1,6 +1,6 @@
 """Moving records through the validation states, and settling conflicts."""
 
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any, Literal
 
 from pydantic import Field
@@ -14,7 +14,7 @@ from hardwon.records.base import Context, Id, Model, Provenance, Time, Words
 from hardwon.records.conditions import differing
 from hardwon.records.kinds import PROCEDURAL
 from hardwon.records.node import Node
-from hardwon.records.views import Brief, Page, Stored
+from hardwon.records.views import Brief, Cursor, Limit, Page, Stored
 from hardwon.rules import conflicts as rules
 from hardwon.rules.conflicts import Cause
 from hardwon.rules.provenance import dependence
@@ -37,18 +37,31 @@ def describe(view: View, conflict: Node) -> Conflict:
     firsts = sorted(distinct.values(), key=lambda node: node.seq)[:SIDES_SHOWN]
     shown = list({node.id: node for node in [*firsts, *sides[:SIDES_SHOWN]]}.values())[:SIDES_SHOWN]
     return Conflict(
-        id=conflict.id, cause=conflict.state["cause"], records=[node.id for node in sides],
-        sides=[reading.brief(view, node) for node in shown], opened_at=conflict.state["recorded_at"],
+        id=conflict.id,
+        cause=conflict.state["cause"],
+        records=[node.id for node in sides],
+        sides=[reading.brief(view, node) for node in shown],
+        opened_at=conflict.state["recorded_at"],
         resolution=conflict.state.get("resolution"),
     )
 
 
-def conflicts(space: Space, *, record: Id | None = None, settled: bool = False) -> Page[Conflict]:
-    """The open conflicts of a space or of one record. `settled` adds the closed ones."""
+def conflicts(
+    space: Space, *, record: Id | None = None, settled: bool = False, after: Cursor = 0, limit: Limit = 1000
+) -> Page[Conflict]:
+    """The open conflicts of a space or of one record, newest first. `settled` adds the closed ones."""
     with space.read() as view:
-        found = view.many(view.record(record).state.get("conflicts", ())).values() if record else view.find("kind", "conflict")
-        wanted = (c for c in found if rules.sides(view, c) or (settled and c.state.get("resolution")))
-        return Page[Conflict](items=[describe(view, conflict) for conflict in wanted])
+        found = view.find("kind", "conflict", after, newest=True)
+        if record:
+            own = view.many(view.record(record).state.get("conflicts", ())).values()
+            found = (each for each in sorted(own, key=lambda node: -node.seq) if not after or each.seq < after)
+        wanted = list(
+            islice((c for c in found if rules.sides(view, c) or (settled and c.state.get("resolution"))), limit + 1)
+        )
+        return Page[Conflict](
+            items=[describe(view, each) for each in wanted[:limit]],
+            cursor=wanted[limit - 1].seq if wanted[limit:] else None,
+        )
 
 
 def conflict(space: Space, id: Id) -> Conflict:
@@ -84,7 +97,9 @@ def corroborate(
         if not (target := view.record(id)).live:
             raise RefusedError(f"Record {id!r} is {reading.standing(target)}. Only a live record can be corroborated.")
         if why := dependence(view, target, draft.record):
-            raise RefusedError(f"This does not corroborate {id!r} independently: {why}. Another actor must check it another way.")
+            raise RefusedError(
+                f"This does not corroborate {id!r} independently: {why}. Another actor must check it another way."
+            )
     return writing.commit(space, fresh, lambda change: reading.present(change, change[draft.id]))
 
 
@@ -105,7 +120,12 @@ def crystallize(space: Space, id: Id, *, reason: Words) -> Decision:
 
 
 def settle(
-    space: Space, id: Id, resolution: Literal["keep", "scope", "dismiss"], *, reason: Words, keep: Id | None = None,
+    space: Space,
+    id: Id,
+    resolution: Literal["keep", "scope", "dismiss"],
+    *,
+    reason: Words,
+    keep: Id | None = None,
     scopes: dict[Id, Context] | None = None,
 ) -> Decision:
     """Close a conflict: `keep` one side and deprecate its rivals, `scope` each side to its own context, or `dismiss`."""
@@ -122,11 +142,17 @@ def settle(
             raise InvalidInputError(f"keep: give one of the sides: {', '.join(list(sides)[:SIDES_SHOWN])}.")
         for loser in (node for node in sides.values() if keep and rules.opposed(change[id], node, sides[keep])):
             replacement = keep if keep and sides[keep].kind == loser.kind else None
-            lost = {loser.id: {"retracted": True}} if loser.kind == "episode" else curation.deprecation(change, loser, replacement)
+            lost = (
+                {loser.id: {"retracted": True}}
+                if loser.kind == "episode"
+                else curation.deprecation(change, loser, replacement)
+            )
             patches[loser.id] |= lost[loser.id]
         decision = decisions.make(change, "settled", reason, patches)
         writing.insert(change, fresh)
-        return decision.model_copy(update={"records": [*decision.records, *(reading.brief(change, change[d.id]) for d in fresh)]})
+        return decision.model_copy(
+            update={"records": [*decision.records, *(reading.brief(change, change[d.id]) for d in fresh)]}
+        )
 
     return space.commit(decide)
 
@@ -143,7 +169,9 @@ def _scoped(view: View, sides: dict[str, Node], scopes: dict[str, Context], reas
     contexts = {id: sides[id].record.context | scope for id, scope in scopes.items()}
     for one, other in combinations(sides, 2):
         if rules.stand(sides[one]) != rules.stand(sides[other]) and not differing(contexts[one], contexts[other]):
-            raise InvalidInputError(f"scopes: {one!r} and {other!r} would still overlap. Give them different values of one key.")
+            raise InvalidInputError(
+                f"scopes: {one!r} and {other!r} would still overlap. Give them different values of one key."
+            )
     revisions = []
     for id, node in sides.items():
         links = [link for link in node.record.links if link.type not in ("contradicts", "supersedes", "derived_from")]

@@ -123,9 +123,16 @@ class Run:
     def _send(self, outcome: Outcome, diagnosis: str = "") -> None:
         checked = any("error" not in call for call in self._calls)
         self.episode = self._report(
-            None, outcome, id=self._id, task=self.packet.task, receipt=self.packet.receipt, diagnosis=diagnosis,
-            links=[{"type": "used", "to": id} for id in dict.fromkeys(self._used)], metrics=self._metrics,
-            expectations=self._expectations, cost={"seconds": round(time.monotonic() - self._started, 3)} | self._cost,
+            None,
+            outcome,
+            id=self._id,
+            task=self.packet.task,
+            receipt=self.packet.receipt,
+            diagnosis=diagnosis,
+            links=[{"type": "used", "to": id} for id in dict.fromkeys(self._used)],
+            metrics=self._metrics,
+            expectations=self._expectations,
+            cost={"seconds": round(time.monotonic() - self._started, 3)} | self._cost,
             provenance={"tool_invocations": self._calls, "ground_truth_access": "direct" if checked else "indirect"},
             **self._details,
         )
@@ -141,4 +148,6 @@ class Run:
             return
         with suppress(Exception):  # the caller's own error is the one to raise
             # An interrupt says nothing of the method.
-            self._send("failure" if isinstance(error, Exception) else "unknown", excerpt(f"{type(error).__name__}: {error}"))
+            self._send(
+                "failure" if isinstance(error, Exception) else "unknown", excerpt(f"{type(error).__name__}: {error}")
+            )

@@ -72,9 +72,17 @@ def is_minted(id: str) -> bool:
 def labels(groups: list[list[str]], count: int = 3) -> list[str]:
     """For each group of texts, the words that most set it apart from the other groups."""
     tallies = [
-        Counter(word for each in group for word in dict.fromkeys(_WORD.findall(each.casefold())) if word not in STOP_WORDS and len(word) > 2)
+        Counter(
+            word
+            for each in group
+            for word in dict.fromkeys(_WORD.findall(each.casefold()))
+            if word not in STOP_WORDS and len(word) > 2
+        )
         for group in groups
     ]
     overall = sum(tallies, Counter[str]())
-    ranked = (sorted(tally, key=lambda word: -(tally[word] ** 2) / (overall[word] + 1)) for tally in tallies)  # noqa: B023
-    return [", ".join(list({_stem(word): word for word in reversed(each[: 2 * count])}.values())[::-1][:count]) for each in ranked]
+    ranked = (sorted(tally, key=lambda word: -(tally[word] ** 2) / (overall[word] + 1)) for tally in tallies)
+    return [
+        ", ".join(list({_stem(word): word for word in reversed(each[: 2 * count])}.values())[::-1][:count])
+        for each in ranked
+    ]

@@ -57,7 +57,11 @@ def _mint(change: Change, actor: str, role: Role, spaces: list[str], days: float
 
 
 def create(
-    space: Space, *, actor: Name, role: Role = "agent", spaces: Spaces | None = None,
+    space: Space,
+    *,
+    actor: Name,
+    role: Role = "agent",
+    spaces: Spaces | None = None,
     days: Annotated[float, Field(gt=0, le=3650)] = 90,
 ) -> NewToken:
     """Make a token for an actor and a role. It covers this space unless others are named."""
@@ -69,14 +73,18 @@ def create(
 
 def first(space: Space) -> NewToken | None:
     """An admin's token for all spaces, if the store has never had a token."""
-    return _keyring(space).commit(lambda c: None if c.session.count("kind", "token") else _mint(c, "admin", "admin", ["*"], 365))
+    return _keyring(space).commit(
+        lambda c: None if c.session.count("kind", "token") else _mint(c, "admin", "admin", ["*"], 365)
+    )
 
 
 def tokens(space: Space) -> Page[Token]:
     """The tokens that cover this space."""
     with _keyring(space).read() as view:
         found = map(_token, view.find("kind", "token"))
-        return Page[Token](items=[each for each in found if each.covers(space.name) and _within_reach(space, each.spaces)])
+        return Page[Token](
+            items=[each for each in found if each.covers(space.name) and _within_reach(space, each.spaces)]
+        )
 
 
 def revoke(space: Space, id: Id) -> Token:
@@ -96,11 +104,17 @@ def authenticate(owner: Space, secret: str) -> Token:
     id = secret[3:15]
     with _keyring(owner).read() as view:
         node = view.get(id) if id.isascii() and id.isalnum() else None
-    if not node or not secrets.compare_digest(node.content["hash"], sha256(secret.encode(errors="replace")).hexdigest()):
-        raise UnauthenticatedError("Send a valid token as `Authorization: Bearer ...`. `hardwon token create` makes one.")
+    if not node or not secrets.compare_digest(
+        node.content["hash"], sha256(secret.encode(errors="replace")).hexdigest()
+    ):
+        raise UnauthenticatedError(
+            "Send a valid token as `Authorization: Bearer ...`. `hardwon token create` makes one."
+        )
     token = _token(node)
     if token.revoked or token.expires_at <= datetime.now(UTC):
-        raise UnauthenticatedError(f"This token {'was revoked' if token.revoked else 'has expired'}. Ask an admin for another.")
+        raise UnauthenticatedError(
+            f"This token {'was revoked' if token.revoked else 'has expired'}. Ask an admin for another."
+        )
     return token
 
 

@@ -99,7 +99,9 @@ def verify(space: Space) -> Verification:
             subjects.difference_update(node.id for node in nodes)
             suspects += [problem.id for problem in _damage(view, nodes)]
     if suspects:  # on Neo4j, a write between two reads looks like damage: look again, with the space locked
-        problems += space.commit(lambda change: list(_damage(change, list(change.many(suspects).values()))), unfinished=True)
+        problems += space.commit(
+            lambda change: list(_damage(change, list(change.many(suspects).values()))), unfinished=True
+        )
     problems += [Problem(id=id, message="it is in the ledger, but its node is gone") for id in sorted(subjects)]
     return Verification(ok=not problems, checked=checked, problems=problems, events=view.head.seq, hash=view.head.hash)
 
@@ -125,7 +127,9 @@ def rebuild(space: Space) -> int:
         if not page:
             break
         after, records = page[-1].seq, [node for node in page if node.lane]
-        entries = [e for each in likeness.entries(space.embedder, [(n.id, n.record) for n in records]).values() for e in each]
+        entries = [
+            e for each in likeness.entries(space.embedder, [(n.id, n.record) for n in records]).values() for e in each
+        ]
         space.commit(lambda change, entries=entries: _index(change, entries), unfinished=True)  # type: ignore[misc]
         count, taught = count + len(records), taught + [node.id for node in records if "lessons" in node.state]
     for ids in batches(taught, 256):

@@ -71,14 +71,18 @@ def violations(
             try:
                 reports += shape.validate(SHACLExecutor(), data, focus=list(focus))[1]
             except (ReportableRuntimeError, re.error) as error:
-                raise InvalidInputError(f"A house rule cannot be run: {error}. A curator must mend the policy.") from error
+                raise InvalidInputError(
+                    f"A house rule cannot be run: {error}. A curator must mend the policy."
+                ) from error
     ids = {rdf.iri(space, id): id for id in records} if reports else {}
     found = [_violation(graph, ids, node, parts) for _, node, parts in reports]
     return sorted({violation for violation in found if violation})
 
 
 def _violation(graph: Graph, ids: Mapping[Any, str], node: Any, parts: Any) -> Violation | None:
-    result = {verb: value[1] if isinstance(value, tuple) else value for subject, verb, value in parts if subject == node}
+    result = {
+        verb: value[1] if isinstance(value, tuple) else value for subject, verb, value in parts if subject == node
+    }
     if result[SH.resultSeverity] != SH.Violation:
         return None
     focus, path = result[SH.focusNode], [result.get(SH.resultPath)]

@@ -1,12 +1,31 @@
 """The table of operations, as the verbs that `Memory` and the HTTP client share."""
 
 from abc import ABC, abstractmethod
+from asyncio import to_thread
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
-from asyncio import to_thread
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
 
-from hardwon import backup, consolidation, ingestion, curation, decisions, envelopes, evidence, ideas, lineage, queue, reading, recall, receipts, review, tokens, upkeep, withdrawal, writing
+from hardwon import (
+    backup,
+    consolidation,
+    curation,
+    decisions,
+    envelopes,
+    evidence,
+    ideas,
+    ingestion,
+    lineage,
+    queue,
+    reading,
+    recall,
+    receipts,
+    review,
+    tokens,
+    upkeep,
+    withdrawal,
+    writing,
+)
 from hardwon.consolidation import flow, priming
 from hardwon.ledger import Space
 from hardwon.operations import Operation
@@ -127,14 +146,22 @@ class Verbs(Table):
         self.close()
 
     def run(
-        self, task: str, *, context: Context | None = None, trajectory: str | None = None, task_class: str | None = None,
-        stage: Stage = "operational", **options: Any,
+        self,
+        task: str,
+        *,
+        context: Context | None = None,
+        trajectory: str | None = None,
+        task_class: str | None = None,
+        stage: Stage = "operational",
+        **options: Any,
     ) -> Run:
         """Recall for a task, and report when the block ends. Other options go to `recall`."""
         details = {"context": context, "trajectory": trajectory, "task_class": task_class, "stage": stage}
         return Run(self.recall(task, context=context, **options), self.report, details)
 
-    def each(self, *, past: bool = False, as_of: Time | None = None, **filters: Unpack[reading.Filters]) -> Iterator[Stored]:
+    def each(
+        self, *, past: bool = False, as_of: Time | None = None, **filters: Unpack[reading.Filters]
+    ) -> Iterator[Stored]:
         """Every record that passes the filters, fetched a page at a time."""
         after: Any = 0
         while after is not None:
@@ -142,7 +169,9 @@ class Verbs(Table):
             yield from page
             after = page.cursor
 
-    def list(self, *, past: bool = False, as_of: Time | None = None, **filters: Unpack[reading.Filters]) -> Page[Stored]:
+    def list(
+        self, *, past: bool = False, as_of: Time | None = None, **filters: Unpack[reading.Filters]
+    ) -> Page[Stored]:
         """Every record that passes the filters. `past` adds the superseded and the retracted."""
         return Page[Stored](items=[*self.each(past=past, as_of=as_of, **filters)])
 

@@ -25,7 +25,9 @@ class Serving(Model):
 
 
 class Impact(Model):
-    records: list[Brief] = Field(description="Descendants and dependent methods; for a source or actor, its records too.")
+    records: list[Brief] = Field(
+        description="Descendants and dependent methods; for a source or actor, its records too."
+    )
     promotions: list[Brief] = Field(description="Promoted methods whose evidence counts an affected episode.")
     receipts: list[Serving] = Field(description="The recalls that served any of it.")
     same_run: list[Brief] = Field(description="What those actors wrote between such a recall and its report.")
@@ -47,7 +49,11 @@ def _roots(view: View, id: str | None, source: str | None, actor: str | None, si
         raise InvalidInputError("Give one of id, source and actor.")
     if id:
         return [view.record(id)]
-    found = view.pointing_at(sources.sources_under(view, source), "cites") if source else reading.select(view, {"author": actor})
+    found = (
+        view.pointing_at(sources.sources_under(view, source), "cites")
+        if source
+        else reading.select(view, {"author": actor})
+    )
     return [node for node in found if not since or node.state["recorded_at"] >= stamp(since)]
 
 
@@ -56,7 +62,9 @@ def _same_run(view: View, served: list[receipts.Receipt]) -> Iterator[Node]:
     runs: dict[str, list[tuple[str, str]]] = {}
     for receipt in served:
         reported = (ends[id].state["recorded_at"] for id in receipt.used_by if id in ends)
-        runs.setdefault(receipt.actor, []).append((stamp(receipt.at), max(reported, default=stamp(receipt.at + RUN_WITHOUT_REPORT))))
+        runs.setdefault(receipt.actor, []).append(
+            (stamp(receipt.at), max(reported, default=stamp(receipt.at + RUN_WITHOUT_REPORT)))
+        )
     for actor, spans in runs.items():
         spans.sort(reverse=True)
         for node in reading.select(view, {"author": actor}, after=view.session.position(spans[-1][0])):
@@ -81,7 +89,12 @@ def _impact(view: View, roots: list[Node], named: str | None) -> Impact:
 
 
 def impact(
-    space: Space, id: Id | None = None, *, source: Words | None = None, actor: Name | None = None, since: Time | None = None
+    space: Space,
+    id: Id | None = None,
+    *,
+    source: Words | None = None,
+    actor: Name | None = None,
+    since: Time | None = None,
 ) -> Impact:
     """All that rests on a record, on a source (a URL, domain or path), or on an actor's writes since a time."""
     with space.read() as view:
@@ -89,8 +102,15 @@ def impact(
 
 
 def retract(
-    space: Space, id: Id | None = None, *, reason: Words, source: Words | None = None, actor: Name | None = None,
-    since: Time | None = None, cascade: bool = False, dry_run: bool = False,
+    space: Space,
+    id: Id | None = None,
+    *,
+    reason: Words,
+    source: Words | None = None,
+    actor: Name | None = None,
+    since: Time | None = None,
+    cascade: bool = False,
+    dry_run: bool = False,
 ) -> Retraction:
     """Withdraw records and the evidence that they gave. Dependents go to review, or with `cascade` are retracted too."""
 
@@ -133,7 +153,9 @@ def _with_quotations(change: Change, doomed: dict[str, Node]) -> dict[str, Node]
     """Add each draft that has words from these records which none of its other sources has."""
     for draft in change.walk(list(doomed), ANCESTRY, inward=True):
         if draft.state.get("drafted") and draft.id not in doomed:
-            grounds = [node for node in change.walk([draft.id], ANCESTRY, inward=False) if not node.state.get("drafted")]
+            grounds = [
+                node for node in change.walk([draft.id], ANCESTRY, inward=False) if not node.state.get("drafted")
+            ]
             lost = _vocabulary(node for node in grounds if node.id in doomed)
             if _vocabulary([draft]) & lost - _vocabulary(node for node in grounds if node.id not in doomed):
                 doomed |= {node.id: node for node in reading.versions(change, draft.id)}
@@ -144,7 +166,9 @@ def _leavings(change: Change, doomed: dict[str, Node]) -> set[str]:
     """The reasons given about these records, and the sources that nothing else names."""
     notes = {happening.decision for happening in reading.happenings(change, change.session.histories(doomed))}
     cited = {source for node in doomed.values() for source in node.targets("cites")}
-    citing = (node for node in change.pointing_at(cited, "cites") if node.id not in doomed and not node.state.get("erased"))
+    citing = (
+        node for node in change.pointing_at(cited, "cites") if node.id not in doomed and not node.state.get("erased")
+    )
     return {note for note in notes if note} | cited - {source for node in citing for source in node.targets("cites")}
 
 
@@ -156,7 +180,11 @@ def erase(
         raise InvalidInputError("Give one of id, actor and everything.")
 
     def decide(change: Change) -> list[str]:
-        named = reading.versions(change, change.record(id).id) if id else list(change.find("author", change.actor_id(actor or "")))
+        named = (
+            reading.versions(change, change.record(id).id)
+            if id
+            else list(change.find("author", change.actor_id(actor or "")))
+        )
         records = _with_quotations(change, {node.id: node for node in named if node.kind in KINDS})
         others = _leavings(change, records) | {node.id for node in named if node.kind not in KINDS}
         others |= change.many([change.actor_id(actor)] if actor else []).keys()
@@ -173,7 +201,9 @@ def erase(
         space.store.clear(space.name, index_only=False)
     else:
         erased = space.commit(decide)
-        stripped = receipts.strip(space, receipts.rows(space, served=[*erased, *(receipts.HELD_BACK + id for id in erased)]))
+        stripped = receipts.strip(
+            space, receipts.rows(space, served=[*erased, *(receipts.HELD_BACK + id for id in erased)])
+        )
         stripped += receipts.strip(space, receipts.rows(space, actor=actor), actor="(erased)") if actor else 0
     beyond = ["exports and backups made earlier", space.store.scrub(space.name)]
     return Erasure(erased=erased, receipts=stripped, out_of_reach=[each for each in beyond if each])

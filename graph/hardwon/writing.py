@@ -138,7 +138,9 @@ def insert(change: Change, batch: Sequence[Draft]) -> None:
 
 def _create(change: Change, draft: Draft) -> None:
     record, declared = draft.record, draft.record.provenance
-    position, access, flags = provenance.borne_out(change, record, list(change.many(record.targets(*ANCESTRY)).values()))
+    position, access, flags = provenance.borne_out(
+        change, record, list(change.many(record.targets(*ANCESTRY)).values())
+    )
     trusted = all(sources.trusted(change, source.uri) for source in declared.sources)
     state: Any = {
         "author": change.actor(change.space.actor),

@@ -39,6 +39,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from hardwon.errors import HardwonError
+
         from hardwon_api.cli.display import printable
 
         try:
@@ -48,10 +49,18 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.option("--store", envvar="HARDWON_STORE", default=".hardwon", show_default=True, help="A folder, neo4j://... or https://...")
+@click.option(
+    "--store",
+    envvar="HARDWON_STORE",
+    default=".hardwon",
+    show_default=True,
+    help="A folder, neo4j://... or https://...",
+)
 @click.option("--space", envvar="HARDWON_SPACE", default="default", show_default=True, help="The space to work in.")
 @click.option("--actor", envvar="HARDWON_ACTOR", help="Who is acting. Default: your login name.")
-@click.option("--role", type=click.Choice(["reader", "agent", "curator", "admin"]), help="Default: admin, or agent for mcp.")
+@click.option(
+    "--role", type=click.Choice(["reader", "agent", "curator", "admin"]), help="Default: admin, or agent for mcp."
+)
 @click.option("--model", envvar="HARDWON_MODEL", help="A sentence-transformers model to embed with.")
 @click.version_option(package_name="hardwon")
 @click.pass_context

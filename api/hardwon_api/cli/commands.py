@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, TextIO, get_args
 
 import click
-
 from hardwon import InvalidInputError, Memory
 from hardwon.exchange import Format
 from hardwon.exchange.options import Progress
 from hardwon.records.kinds import KINDS
 from hardwon.verbs import OPERATIONS
+
 from hardwon_api.cli import Target, display, generated
 from hardwon_api.cli.generated import JSON_FLAG, connect, parameters, perform
 
@@ -36,7 +36,12 @@ def _command(name: str, like: str | None = None, *without: str) -> Callable[[Cal
 
         def build() -> click.Command:
             inherited = parameters(OPERATIONS[like], *without) if like else [JSON_FLAG]
-            return click.Command(name, params=[*own, *inherited], callback=function, help=function.__doc__ or OPERATIONS[like or name].summary)
+            return click.Command(
+                name,
+                params=[*own, *inherited],
+                callback=function,
+                help=function.__doc__ or OPERATIONS[like or name].summary,
+            )
 
         _BUILDERS[name] = build
 
@@ -61,7 +66,9 @@ def _add(fields: tuple[str, ...], as_json: bool, **named: Any) -> None:
 @click.argument("method_id")
 def _report(method_id: str, as_json: bool, **arguments: Any) -> None:
     """Say how a task went. Give - as METHOD_ID if no stored method was used."""
-    display.show(perform(OPERATIONS["report"], arguments | {"method_id": None if method_id == "-" else method_id}), as_json)
+    display.show(
+        perform(OPERATIONS["report"], arguments | {"method_id": None if method_id == "-" else method_id}), as_json
+    )
 
 
 @_command("recall", "recall")
@@ -95,7 +102,10 @@ def _receive(file: TextIO, as_json: bool) -> None:
 @click.argument("file", type=click.File(encoding="utf-8-sig", errors="replace"))
 def _house_rules(file: TextIO, reason: str, as_json: bool) -> None:
     """Set this space's own SHACL Core shapes, from a Turtle file. An empty file removes them."""
-    display.show(perform(OPERATIONS["set_policy"], {"changes": {"shapes": file.read().strip() or None}, "reason": reason}), as_json)
+    display.show(
+        perform(OPERATIONS["set_policy"], {"changes": {"shapes": file.read().strip() or None}, "reason": reason}),
+        as_json,
+    )
 
 
 @_command("erase", "erase")
@@ -120,7 +130,9 @@ def _progress() -> Iterator[Progress]:
     from rich.progress import MofNCompleteColumn
     from rich.progress import Progress as Bar
 
-    with Bar(*Bar.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), redirect_stdout=False) as bar:
+    with Bar(
+        *Bar.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), redirect_stdout=False
+    ) as bar:
         task = bar.add_task("Starting", total=None)
         yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
 
@@ -143,7 +155,13 @@ def _import(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 
 
 @_command("export")
-@click.option("--format", type=click.Choice(get_args(Format)), default="jsonl", show_default=True, help="jsonl is the lossless backup.")
+@click.option(
+    "--format",
+    type=click.Choice(get_args(Format)),
+    default="jsonl",
+    show_default=True,
+    help="jsonl is the lossless backup.",
+)
 @click.option("--output", required=True, metavar="PATH", help="A file, a folder for skills, or - for standard output.")
 @click.option("--promoted-only", is_flag=True, help="For skills and csv.")
 def _export(format: Format, output: str, promoted_only: bool, as_json: bool) -> None:
@@ -173,8 +191,16 @@ _BUILDERS["token"] = _token
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
 @click.option("--workers", default=1, show_default=True, type=click.IntRange(1))
 @click.option("--allow-host", "hosts", multiple=True, help="A name by which clients reach it, besides loopback.")
-@click.option("--rate", default=500.0, show_default=True, type=click.FloatRange(0.1), help="Requests a second, for each token and worker.")
-@click.option("--consolidate-every", default=60.0, show_default=True, type=click.FloatRange(0), help="Seconds. 0 turns it off.")
+@click.option(
+    "--rate",
+    default=500.0,
+    show_default=True,
+    type=click.FloatRange(0.1),
+    help="Requests a second, for each token and worker.",
+)
+@click.option(
+    "--consolidate-every", default=60.0, show_default=True, type=click.FloatRange(0), help="Seconds. 0 turns it off."
+)
 def _serve(as_json: bool, **options: Any) -> None:
     """Serve HTTP, MCP, OTLP and the console."""
     from hardwon_api.server import Settings, serve
@@ -184,7 +210,9 @@ def _serve(as_json: bool, **options: Any) -> None:
 
 
 @_command("mcp")
-@click.option("--consolidate-every", default=60.0, show_default=True, type=click.FloatRange(0), help="Seconds. 0 turns it off.")
+@click.option(
+    "--consolidate-every", default=60.0, show_default=True, type=click.FloatRange(0), help="Seconds. 0 turns it off."
+)
 def _mcp(consolidate_every: float, as_json: bool) -> None:
     """Serve MCP on standard input and output: as an agent named after the client, unless --role or --actor is given."""
     from hardwon_api.mcp_server import serve_stdio
@@ -198,7 +226,9 @@ def _mcp_config(as_json: bool) -> None:
     """Print what to paste into Claude Code, Cursor and Codex."""
     target: Target = click.get_current_context().obj
     store = target.store if "://" in target.store else str(Path(target.store).expanduser().absolute())
-    chosen = [part for name in ("actor", "role", "model") if (value := getattr(target, name)) for part in (f"--{name}", value)]
+    chosen = [
+        part for name in ("actor", "role", "model") if (value := getattr(target, name)) for part in (f"--{name}", value)
+    ]
     arguments = ["-m", "hardwon_api", "--store", store, "--space", target.space, *chosen, "mcp"]
     cursor = json.dumps({"mcpServers": {"hardwon": {"command": sys.executable, "args": arguments}}})
     claude = shlex.join(["claude", "mcp", "add", "hardwon", "--", sys.executable, *arguments])
@@ -208,7 +238,9 @@ def _mcp_config(as_json: bool) -> None:
 
 
 @_command("demo")
-@click.option("--keep", is_flag=True, help="Load the example into --store and --space, which must be empty, and leave it there.")
+@click.option(
+    "--keep", is_flag=True, help="Load the example into --store and --space, which must be empty, and leave it there."
+)
 @click.option("--serve", is_flag=True, help="Open the console on the example, signed in.")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
 def _demo(keep: bool, serve: bool, port: int, as_json: bool) -> None:
@@ -216,7 +248,10 @@ def _demo(keep: bool, serve: bool, port: int, as_json: bool) -> None:
     from hardwon_api import demo
 
     target: Target = click.get_current_context().obj
-    with demo.place(target.store, target.space, keep) as (store, space), Memory.open(store, space=space, model=target.model) as memory:
+    with (
+        demo.place(target.store, target.space, keep) as (store, space),
+        Memory.open(store, space=space, model=target.model) as memory,
+    ):
         if memory.changes(limit=1):
             raise InvalidInputError(f"Space {space!r} is not empty. Choose another with --space.")
         demo.load(memory)

@@ -6,7 +6,6 @@ from functools import singledispatch
 from typing import Any
 
 import click
-
 from hardwon import Hit, Packet, Stored
 from hardwon.decisions import Decision
 from hardwon.envelopes import Envelope
@@ -20,6 +19,7 @@ from hardwon.review import Conflict
 from hardwon.rules.gate import Gate
 from hardwon.tokens import NewToken
 from hardwon.withdrawal import Impact
+
 from hardwon_api import outline
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -48,8 +48,16 @@ def _clip(text: str, length: int = 110) -> str:
 
 def row(stored: Stored) -> str:
     marks = [mark for mark in ("quarantined", "retracted", "proposal", "degraded") if getattr(stored, mark)]
-    standing = ", ".join([stored.status or stored.outcome or stored.validation_state, *marks, *["superseded"] * bool(stored.superseded_by)])
-    return printable(f"{stored.id}  {_clip(stored.record.headline()) if stored.record else '(withheld)'}  [{stored.kind}, {standing}]")
+    standing = ", ".join(
+        [
+            stored.status or stored.outcome or stored.validation_state,
+            *marks,
+            *["superseded"] * bool(stored.superseded_by),
+        ]
+    )
+    return printable(
+        f"{stored.id}  {_clip(stored.record.headline()) if stored.record else '(withheld)'}  [{stored.kind}, {standing}]"
+    )
 
 
 def _brief(brief: Brief) -> str:
@@ -81,7 +89,9 @@ def _hit(hit: Hit) -> Iterator[str]:
     yield f"  {hit.score:.2f}  {hit.id}: {_clip(title)}"
     yield f"        {prompt.labels(hit)}"
     details = [_clip(line) for line in prompt.details(hit) if line and line != title]
-    notes = [f"Check first: {'; '.join(hit.to_check)}"] * bool(hit.to_check) + [f"Objection: {_clip(each.title)}" for each in hit.caveats]
+    notes = [f"Check first: {'; '.join(hit.to_check)}"] * bool(hit.to_check) + [
+        f"Objection: {_clip(each.title)}" for each in hit.caveats
+    ]
     yield from (f"        {line}" for line in [*details[:5], *["..."] * (len(details) > 5), *notes])
 
 
@@ -94,12 +104,21 @@ def _conflict(conflict: Conflict) -> Iterator[str]:
 @lines.register
 def _packet(packet: Packet) -> Iterator[str]:
     for name in ("methods", "warnings", "episodes", "knowledge", "conflicts"):
-        yield from [name.upper(), *(line for each in section for line in lines(each))] if (section := getattr(packet, name)) else []
+        yield from (
+            [name.upper(), *(line for each in section for line in lines(each))]
+            if (section := getattr(packet, name))
+            else []
+        )
     yield from ["HELD BACK"] * bool(packet.omitted)
     for each in packet.omitted:
-        yield f"  {each.id}: {each.reason} {each.detail}".rstrip() + (f", use {each.replacement}" if each.replacement else "")
+        yield f"  {each.id}: {each.reason} {each.detail}".rstrip() + (
+            f", use {each.replacement}" if each.replacement else ""
+        )
     assessment = packet.assessment
-    yield from ["ASSESSMENT", f"  confidence {assessment.confidence:.2f}{f', {assessment.unknown}' * bool(assessment.unknown)}. {assessment.next_action}"]
+    yield from [
+        "ASSESSMENT",
+        f"  confidence {assessment.confidence:.2f}{f', {assessment.unknown}' * bool(assessment.unknown)}. {assessment.next_action}",
+    ]
     yield from (f"  {line}" for line in [*assessment.missing_evidence, packet.receipt])
 
 
@@ -115,8 +134,15 @@ def _lineage(lineage: Lineage) -> Iterator[str]:
     depths: dict[str, int] = {}
     for hop in lineage.chain:
         depth = depths[hop.id] = 1 + max((depths[parent] for parent in hop.parents), default=-1)
-        facts = [hop.asserted_author and f"asserted: {hop.asserted_author}", hop.model, hop.distance and f"moved {hop.distance:.2f}"]
-        facts += [hop.parents[1:] and f"merges {', '.join(hop.parents)}", hop.checked_by and f"checked by {', '.join(hop.checked_by)}"]  # type: ignore[list-item]
+        facts = [
+            hop.asserted_author and f"asserted: {hop.asserted_author}",
+            hop.model,
+            hop.distance and f"moved {hop.distance:.2f}",
+        ]
+        facts += [
+            hop.parents[1:] and f"merges {', '.join(hop.parents)}",
+            hop.checked_by and f"checked by {', '.join(hop.checked_by)}",
+        ]  # type: ignore[list-item]
         yield f"{'  ' * min(depth, 12)}{'└ ' * bool(depth)}{_brief(hop)} {', '.join(str(fact) for fact in facts if fact)}".rstrip()
     yield from (f"Drift: {each.id} {each.detail}" for each in lineage.drift)
 
@@ -148,21 +174,32 @@ def _decision(decision: Decision) -> Iterator[str]:
 
 @lines.register
 def _impact(impact: Impact) -> Iterator[str]:
-    for heading, briefs in {"Rests on it": impact.records, "Promotions that counted it": impact.promotions, "Written in the same runs": impact.same_run}.items():
+    for heading, briefs in {
+        "Rests on it": impact.records,
+        "Promotions that counted it": impact.promotions,
+        "Written in the same runs": impact.same_run,
+    }.items():
         yield from [f"{heading}: {len(briefs)}", *(f"  {_brief(each)}" for each in briefs)]
-    yield from [f"Recalls that served it: {len(impact.receipts)}", *(f"  {each.id}  {each.actor}" for each in impact.receipts)]
+    yield from [
+        f"Recalls that served it: {len(impact.receipts)}",
+        *(f"  {each.id}  {each.actor}" for each in impact.receipts),
+    ]
     yield from outline.lines(impact.model_dump(include={"retracted", "decision"}))
 
 
 @lines.register
 def _imported(result: Imported) -> Iterator[str]:
-    counts = f"{result.added} added, {result.revised} revised, {result.unchanged} unchanged, {len(result.problems)} invalid"
+    counts = (
+        f"{result.added} added, {result.revised} revised, {result.unchanged} unchanged, {len(result.problems)} invalid"
+    )
     yield f"Dry run, nothing written: {counts}." if result.dry_run else f"{counts}."
 
 
 @lines.register
 def _table(table: Table) -> Iterator[str]:
-    yield from ("\t".join(" ".join((cell or "").split()) for cell in cells) for cells in [[*table.columns], *table.rows])
+    yield from (
+        "\t".join(" ".join((cell or "").split()) for cell in cells) for cells in [[*table.columns], *table.rows]
+    )
 
 
 lines.register(Envelope, lambda envelope: iter([envelope.to_text()]))

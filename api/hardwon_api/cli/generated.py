@@ -4,12 +4,12 @@ import json
 from typing import Any
 
 import click
-from pydantic import TypeAdapter
-from pydantic.fields import FieldInfo
-
 from hardwon import Memory
 from hardwon.exchange import Files
 from hardwon.operations import Operation
+from pydantic import TypeAdapter
+from pydantic.fields import FieldInfo
+
 from hardwon_api.cli import Target, display
 
 JSON_FLAG = click.Option(["--json", "as_json"], is_flag=True, help="Print the response as JSON.")
@@ -45,9 +45,13 @@ def mapping(given: tuple[str, ...]) -> dict[str, Any]:
                 raise click.BadParameter("give a JSON object")
             merged |= parsed
         elif is_pair:
-            merged[key] = parse_json(value) if value.startswith(('["', "[{", "[]", '{"', "{}")) or value == "null" else value
+            merged[key] = (
+                parse_json(value) if value.startswith(('["', "[{", "[]", '{"', "{}")) or value == "null" else value
+            )
         else:
-            raise click.BadParameter(f"give KEY=VALUE, a JSON object, or - to read one from standard input, not {each!r}")
+            raise click.BadParameter(
+                f"give KEY=VALUE, a JSON object, or - to read one from standard input, not {each!r}"
+            )
     return merged
 
 
@@ -71,14 +75,31 @@ def _parameter(name: str, field: FieldInfo, positional: bool) -> click.Parameter
     flag = f"--{name.replace('_', '-')}"
     if sort == "boolean":
         return click.Option([flag], is_flag=True, default=None)
-    shown = f"Default: {field.default}" if field.default and not field.is_required() else "Repeat it for more." if convert else None
-    metavar = "KEY=VALUE" if sort == "object" else "TIME" if first.get("format") else "N" if sort in ("integer", "number") else None
+    shown = (
+        f"Default: {field.default}"
+        if field.default and not field.is_required()
+        else "Repeat it for more."
+        if convert
+        else None
+    )
+    metavar = (
+        "KEY=VALUE"
+        if sort == "object"
+        else "TIME"
+        if first.get("format")
+        else "N"
+        if sort in ("integer", "number")
+        else None
+    )
     return click.Option([flag], multiple=bool(convert), metavar=metavar, help=shown, **options)
 
 
 def parameters(operation: Operation, *without: str) -> list[click.Parameter]:
     fields = operation.request.model_fields.items()
-    return [*(_parameter(name, field, name in operation.positional) for name, field in fields if name not in without), JSON_FLAG]
+    return [
+        *(_parameter(name, field, name in operation.positional) for name, field in fields if name not in without),
+        JSON_FLAG,
+    ]
 
 
 def perform(operation: Operation, arguments: dict[str, Any]) -> Any:

@@ -13,8 +13,8 @@ from typing import Any
 
 import click
 import yaml
-
 from hardwon import Memory
+
 from hardwon_api.cli import display
 
 _RUNS = {
@@ -42,7 +42,13 @@ def _work(memory: Memory, method: str, task: str, results: str, days_ago: int) -
         agent = memory.acting_as(("deploy-bot", "ops-agent", "code-agent")[number % 3], "agent")
         packet = agent.recall(task.format(_SERVICES[number % len(_SERVICES)]))
         when = datetime.now(UTC) - timedelta(days=days_ago - number)
-        agent.report(method, "success" if result == "S" else "failure", task=packet.task, receipt=packet.receipt, occurred_at=when)
+        agent.report(
+            method,
+            "success" if result == "S" else "failure",
+            task=packet.task,
+            receipt=packet.receipt,
+            occurred_at=when,
+        )
 
 
 def load(memory: Memory) -> None:
@@ -54,9 +60,16 @@ def load(memory: Memory) -> None:
     curator.decide("promote", ["canary", "nightly-restore"], reason="Twelve clean runs each.")
     curator.deprecate("big-bang", replacement="canary", reason="It failed three releases of five.")
     _work(memory, "nightly-restore", _RUNS["nightly-restore"][0], "FFFFFF", 7)
-    tried: Any = {"links": [{"type": "used", "to": "idea-quarantine"}], "diagnosis": "No one looked at the lane, and a real bug shipped."}
+    tried: Any = {
+        "links": [{"type": "used", "to": "idea-quarantine"}],
+        "diagnosis": "No one looked at the lane, and a real bug shipped.",
+    }
     agent.report(None, "failure", task="try a non-blocking lane for flaky tests", **tried)
-    agent.revise("bisect", {"steps": ["Run the test three times at each commit", "Run git bisect with that as its script"]}, reason="Guards against flakiness.")
+    agent.revise(
+        "bisect",
+        {"steps": ["Run the test three times at each commit", "Run git bisect with that as its script"]},
+        reason="Guards against flakiness.",
+    )
 
 
 def open_console(memory: Memory, store: str, port: int) -> None:
@@ -72,7 +85,9 @@ def open_console(memory: Memory, store: str, port: int) -> None:
 
 
 def _scenes(memory: Memory) -> Iterator[tuple[str, Any]]:
-    agent, curator, analyst = (memory.acting_as(*who) for who in (("deploy-bot", "agent"), ("curator", "curator"), ("analyst", "reader")))  # type: ignore[arg-type]
+    agent, curator, analyst = (
+        memory.acting_as(*who) for who in (("deploy-bot", "agent"), ("curator", "curator"), ("analyst", "reader"))
+    )  # type: ignore[arg-type]
     task = "the schema change broke production"
     with agent.run(task, context={"database": "postgres"}, limit=2) as run:
         yield f"An agent recalls: {task!r}. This is the prompt that it gets.", run.packet.to_prompt(700)
@@ -82,20 +97,37 @@ def _scenes(memory: Memory) -> Iterator[tuple[str, Any]]:
     yield "Two agents disagree, and it is told.", agent.recall("payments API rate limit", kind="claim").to_prompt(400)
     yield "It asks about something that no one here knows.", agent.recall("how long do I roast a chicken").to_prompt()
     for host in ("gateway", "mail server", "VPN"):
-        agent.report(None, "success", task=f"renew the TLS certificate of the {host}", actions=["request_certificate", "install_certificate", "reload_service"])
+        agent.report(
+            None,
+            "success",
+            task=f"renew the TLS certificate of the {host}",
+            actions=["request_certificate", "install_certificate", "reload_service"],
+        )
     agent.consolidate()
-    yield "Three runs with no method were distilled into one, with no LLM.", agent.recall("our HTTPS cert expires tomorrow", kind="method", limit=1)
+    yield (
+        "Three runs with no method were distilled into one, with no LLM.",
+        agent.recall("our HTTPS cert expires tomorrow", kind="method", limit=1),
+    )
     yield "A curator opens the queue.", curator.queue()
     yield "The gate shows each check.", curator.gate("rollback")
     yield "The curator promotes the method.", curator.promote("rollback", reason="It passes the gate.")
     conflict = curator.conflicts(record="rate-500")[0].id
-    yield "The curator settles the conflict.", curator.settle(conflict, "keep", keep="rate-500", reason="It was measured.")
+    yield (
+        "The curator settles the conflict.",
+        curator.settle(conflict, "keep", keep="rate-500", reason="It was measured."),
+    )
     yield "An analyst traces a smooth claim back to its rough origin.", analyst.lineage("best-practice")
     yield "What would break if that origin were wrong?", analyst.impact("ache")
-    yield "Is this idea new?", analyst.novelty("Let flaky tests run without blocking the merge").model_copy(update={"nearest": []})
+    yield (
+        "Is this idea new?",
+        analyst.novelty("Let flaky tests run without blocking the merge").model_copy(update={"nearest": []}),
+    )
     with TemporaryDirectory() as folder:
         memory.export(folder, "skills", promoted_only=True)
-        yield "Promoted methods leave as Agent Skills.", "\n".join(sorted(str(path.relative_to(folder)) for path in Path(folder).glob("*/*")))
+        yield (
+            "Promoted methods leave as Agent Skills.",
+            "\n".join(sorted(str(path.relative_to(folder)) for path in Path(folder).glob("*/*"))),
+        )
     yield "The ledger's hash chain still holds.", analyst.verify()
 
 

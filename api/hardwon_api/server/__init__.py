@@ -9,11 +9,10 @@ from tempfile import TemporaryDirectory
 
 import uvicorn
 from fastapi import FastAPI
-
 from hardwon import Memory, UnavailableError, tokens
-from hardwon_api import console
+
 from hardwon_api.background import consolidating
-from hardwon_api.server import mcp_route, openapi, operational, otlp, routes
+from hardwon_api.server import console, mcp_route, openapi, operational, otlp, routes
 from hardwon_api.server.guard import Doorman, Guard
 from hardwon_api.server.settings import Settings
 
@@ -34,7 +33,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
                 yield
 
     # The stock documentation pages load scripts from another host.
-    app = FastAPI(lifespan=lifespan, docs_url=None, redoc_url=None, redirect_slashes=False, exception_handlers=routes.HANDLERS)
+    app = FastAPI(
+        lifespan=lifespan, docs_url=None, redoc_url=None, redirect_slashes=False, exception_handlers=routes.HANDLERS
+    )
     app.openapi = openapi.document  # type: ignore[method-assign]
     app.router.routes += [*routes.all_routes(doorman), mcp.route, *otlp.routes(doorman), *operational.routes(owner)]
     app.router.routes += console.routes(doorman, settings.welcome)
@@ -44,9 +45,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
 def serve(settings: Settings) -> None:
     try:  # before the first token is made, since it is shown only once
-        socket.create_server((settings.host, settings.port), family=socket.AF_INET6 if ":" in settings.host else socket.AF_INET).close()
+        socket.create_server(
+            (settings.host, settings.port), family=socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+        ).close()
     except OSError as error:
-        raise UnavailableError(f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Choose another --port.") from None
+        raise UnavailableError(
+            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Choose another --port."
+        ) from None
     with Memory.open(settings.store, actor="server", model=settings.model) as memory:
         if token := tokens.first(memory.space):
             print(f"This admin token is shown once. Keep it:\n{token.token}", file=sys.stderr)
@@ -56,6 +61,13 @@ def serve(settings: Settings) -> None:
         if settings.workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
         uvicorn.run(
-            f"{__name__}:create_app", factory=True, host=settings.host, port=settings.port, workers=settings.workers,
-            log_level="warning", server_header=False, timeout_graceful_shutdown=20, timeout_worker_healthcheck=60,
+            f"{__name__}:create_app",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            log_level="warning",
+            server_header=False,
+            timeout_graceful_shutdown=20,
+            timeout_worker_healthcheck=60,
         )

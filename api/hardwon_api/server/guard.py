@@ -6,19 +6,21 @@ from http import HTTPStatus
 from threading import Lock
 from urllib.parse import urlsplit
 
+from hardwon import Memory, RateLimitedError, TooLargeError, tokens
+from hardwon.tokens import Token
 from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hardwon import Memory, RateLimitedError, TooLargeError, tokens
-from hardwon.tokens import Token
-
 MAX_BODY = 32 * 2**20
 BURST_SECONDS = 4
 _TOO_LARGE = f"A request may hold {MAX_BODY // 2**20} MB. Send smaller batches."
 _HEADERS = [
-    (b"content-security-policy", b"default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"),
+    (
+        b"content-security-policy",
+        b"default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    ),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
     (b"cache-control", b"no-store"),
@@ -28,13 +30,21 @@ _HEADERS = [
 def problem(status: int, detail: str) -> JSONResponse:
     """RFC 9457 problem details."""
     headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "2"}}.get(status)
-    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail.encode(errors="replace").decode()}
+    body = {
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "detail": detail.encode(errors="replace").decode(),
+    }
     return JSONResponse(body, status, headers, "application/problem+json")
 
 
 class Guard:
     def __init__(self, app: ASGIApp, hosts: Sequence[str]) -> None:
-        self._app, self._hosts = app, {"localhost", "127.0.0.1", "::1", *(host.lower() for host in hosts)} - {"0.0.0.0", "::"}
+        self._app, self._hosts = (
+            app,
+            {"localhost", "127.0.0.1", "::1", *(host.lower() for host in hosts)} - {"0.0.0.0", "::"},
+        )
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
@@ -90,7 +100,9 @@ class Doorman:
 
     def enter(self, token: Token, space: str | None) -> Memory:
         default = self._owner.space_name
-        memory = Memory(tokens.enter(self._owner.space, token, space or (default if token.covers(default) else token.spaces[0])))
+        memory = Memory(
+            tokens.enter(self._owner.space, token, space or (default if token.covers(default) else token.spaces[0]))
+        )
         if token.role != "reader":
             self.active_spaces.add(memory.space_name)
         return memory

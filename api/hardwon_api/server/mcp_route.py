@@ -2,14 +2,14 @@
 
 from typing import Any
 
+from hardwon import Memory
+from hardwon.records.base import Role
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from hardwon import Memory
-from hardwon.records.base import Role
 from hardwon_api import mcp_server
 from hardwon_api.server.guard import MAX_BODY, Doorman
 
@@ -22,7 +22,9 @@ def _caller(context: Any) -> tuple[Memory, Role]:
 class Endpoint:
     def __init__(self, doorman: Doorman) -> None:
         self._doorman = doorman
-        self.sessions = StreamableHTTPSessionManager(mcp_server.build(_caller), json_response=True, stateless=True, max_request_body_size=MAX_BODY)
+        self.sessions = StreamableHTTPSessionManager(
+            mcp_server.build(_caller), json_response=True, stateless=True, max_request_body_size=MAX_BODY
+        )
         self.route = Route("/mcp", self, methods=["POST"])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -2,12 +2,11 @@
 
 import os
 
+from hardwon import Memory, UnavailableError
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, Histogram, generate_latest, multiprocess
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-
-from hardwon import Memory, UnavailableError
 
 REQUESTS = Histogram("hardwon_request_seconds", "Time to answer, by operation and status.", ["operation", "status"])
 

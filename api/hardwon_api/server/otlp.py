@@ -7,16 +7,19 @@ import zlib
 
 from google.protobuf.json_format import MessageToDict, MessageToJson
 from google.protobuf.message import DecodeError
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest, ExportTraceServiceResponse
+from hardwon import HardwonError, Memory, TooLargeError
+from hardwon.exchange import live_traces, otel
+from hardwon.exchange.formats import MALFORMED
+from hardwon.records.base import check_storable
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from hardwon import HardwonError, Memory, TooLargeError
-from hardwon.exchange import live_traces, otel
-from hardwon.exchange.formats import MALFORMED
-from hardwon.records.base import check_storable
 from hardwon_api.server.guard import MAX_BODY, Doorman
 
 
@@ -34,7 +37,9 @@ def _spans(body: bytes, zipped: bool, is_json: bool) -> list[otel.Span]:
 def _answer(memory: Memory, request: Request, body: bytes) -> Response:
     is_json = "json" in request.headers.get("content-type", "")
     answer = ExportTraceServiceResponse()
-    if problems := live_traces.receive(memory.space, _spans(body, request.headers.get("content-encoding") == "gzip", is_json)):
+    if problems := live_traces.receive(
+        memory.space, _spans(body, request.headers.get("content-encoding") == "gzip", is_json)
+    ):
         answer.partial_success.error_message = "; ".join(problems)[:2000]
     if is_json:
         return Response(MessageToJson(answer), media_type="application/json")

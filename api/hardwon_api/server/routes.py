@@ -6,15 +6,15 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import unquote
 
+from hardwon import HardwonError, InvalidInputError, Memory, TooLargeError
+from hardwon.operations import Operation
+from hardwon.verbs import OPERATIONS
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from hardwon import HardwonError, InvalidInputError, Memory, TooLargeError
-from hardwon.operations import Operation
-from hardwon.verbs import OPERATIONS
 from hardwon_api.server.guard import Doorman, problem
 from hardwon_api.server.operational import REQUESTS
 
@@ -63,7 +63,9 @@ def _route(doorman: Doorman, path: str, operations: dict[str, Operation]) -> Rou
 
         try:
             # A stranger's large body is never read. A small one saves a second hop to a worker thread.
-            small = "transfer-encoding" not in request.headers and int(request.headers.get("content-length", 0)) <= SMALL
+            small = (
+                "transfer-encoding" not in request.headers and int(request.headers.get("content-length", 0)) <= SMALL
+            )
             memory = None if small else await run_in_threadpool(admit)
             content, status = await run_in_threadpool(answer, memory, await request.body()), 200
             return Response(content, media_type="application/json")

@@ -82,7 +82,9 @@ def _take(space: Space, start: int, end: int, seen: int, steps: list[Step]) -> C
         for step in steps:
             step.then(change)
         totals = state.get("figures", {})
-        change.update(CURSOR, "consolidated", cursor=end, figures={name: totals.get(name, 0) + n for name, n in done.items()})
+        change.update(
+            CURSOR, "consolidated", cursor=end, figures={name: totals.get(name, 0) + n for name, n in done.items()}
+        )
 
     try:
         space.commit(decide)

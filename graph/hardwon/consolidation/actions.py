@@ -55,7 +55,9 @@ def _generalised(variants: list[str]) -> str:
     """The first wording, with a blank for each word that most of the others lack."""
     vocabularies = [{*_stems(each)} for each in variants]
     words = (
-        word if sum({*_stems(word)} <= each for each in vocabularies) > max(1, len(variants) / 2) or len(variants) == 1 else BLANK
+        word
+        if sum({*_stems(word)} <= each for each in vocabularies) > max(1, len(variants) / 2) or len(variants) == 1
+        else BLANK
         for word in variants[0].split()
     )
     return re.sub(rf"{re.escape(BLANK)}( {re.escape(BLANK)})+", BLANK, " ".join(words))

@@ -42,7 +42,11 @@ def _diagnoses(attempts: Sequence[Attempt]) -> list[str]:
 
 
 def _common_context(attempts: Sequence[Attempt]) -> list[dict[str, Any]]:
-    shared = (item for item in attempts[0].episode.context.items() if all(item in each.episode.context.items() for each in attempts))
+    shared = (
+        item
+        for item in attempts[0].episode.context.items()
+        if all(item in each.episode.context.items() for each in attempts)
+    )
     return [{"key": key, "value": value} for key, value in shared if actions.masked(str(value)) == str(value)]
 
 
@@ -51,12 +55,17 @@ def _one(values: Sequence[Any]) -> Any:
 
 
 def method(successes: Sequence[Attempt], failures: Sequence[Attempt]) -> dict[str, Any]:
-    steps, task = actions.shared([each.steps for each in successes]), actions.masked(_typical([each.task for each in successes]))
+    steps, task = (
+        actions.shared([each.steps for each in successes]),
+        actions.masked(_typical([each.task for each in successes])),
+    )
     astray = [each.steps for each in failures if each.steps]
     detours = actions.lacking(actions.shared(astray), [each.steps for each in successes]) if astray[1:] else []
     pivots = [f"Do not skip {step}: failed attempts did" for step in (actions.lacking(steps, astray) if astray else [])]
     pivots += [f"Think twice before {step}: only failed attempts did it" for step in detours]
-    optional = actions.lacking(actions.shared([each.steps for each in successes], max(0.3, 2 / len(successes))), [steps])
+    optional = actions.lacking(
+        actions.shared([each.steps for each in successes], max(0.3, 2 / len(successes))), [steps]
+    )
     pivots += [f"Some runs also needed: {', '.join(optional)}"] if optional else []
     ending = text.split_identifiers(steps[-1]).strip().capitalize() if steps else ""
     harm = _clip(actions.masked(_typical(_diagnoses(failures))), 300)
@@ -68,27 +77,45 @@ def method(successes: Sequence[Attempt], failures: Sequence[Attempt]) -> dict[st
         "steps": steps,
         "decision_pivots": pivots[:5],
         "preconditions": _common_context(successes) or ["The task is like those that this was distilled from"],
-        "failure_modes": [harm or (f"{len(failures)} like attempts failed, with no diagnosis" if failures else "None seen yet")],
+        "failure_modes": [
+            harm or (f"{len(failures)} like attempts failed, with no diagnosis" if failures else "None seen yet")
+        ],
         "provenance": {"contribution": f"The steps that {len(successes)} successful episodes share."},
     }
 
 
-def anti_pattern(view: View, failures: Sequence[Attempt], successes: Sequence[Attempt], rehearsed: Sequence[Attempt]) -> dict[str, Any]:
+def anti_pattern(
+    view: View, failures: Sequence[Attempt], successes: Sequence[Attempt], rehearsed: Sequence[Attempt]
+) -> dict[str, Any]:
     task, diagnoses = actions.masked(_typical([each.task for each in failures])), _diagnoses(failures)
     steps, diagnosis = actions.shared([each.steps for each in failures]), _typical(diagnoses)[:1500]
     worked = actions.shared([each.steps for each in successes if each.steps and each.episode.stage == "operational"])
     sentences = re.split(r"(?<=[.!?])\s+", diagnosis)
     advice = " ".join(sentence for sentence in sentences if _ADVICE.search(sentence))
-    used = [each for each in tracks.methods_used(view, failures[0].node) if all(each.id in f.node.targets("used") for f in failures)]
-    cause = "It works in rehearsal and fails in operation" if rehearsed else actions.masked(sentences[0]) or "Repeated failure"
+    used = [
+        each
+        for each in tracks.methods_used(view, failures[0].node)
+        if all(each.id in f.node.targets("used") for f in failures)
+    ]
+    cause = (
+        "It works in rehearsal and fails in operation"
+        if rehearsed
+        else actions.masked(sentences[0]) or "Repeated failure"
+    )
     tasks = dict.fromkeys(_clip(actions.masked(each.task), 600) for each in failures)
     return {
         "kind": "anti_pattern",
         "title": f"{_clip(task, 70)}: {_clip(cause, 110)}",
         "failed_pattern": ", then ".join(steps),
         "triggering_conditions": [*list(tasks)[:4], *_common_context(failures)],
-        "observed_harm": " ".join(each for each in sentences if not _ADVICE.search(each)) or f"{len(failures)} attempts failed.",
-        "corrected_approach": advice or (f"What worked: {', then '.join(worked)}" if worked else "None is known yet. Change the approach before you retry."),
+        "observed_harm": " ".join(each for each in sentences if not _ADVICE.search(each))
+        or f"{len(failures)} attempts failed.",
+        "corrected_approach": advice
+        or (
+            f"What worked: {', then '.join(worked)}"
+            if worked
+            else "None is known yet. Change the approach before you retry."
+        ),
         # Against a promoted method, mixed outcomes are a matter for its track record and not for a conflict.
         "links": [{"type": "warns_against", "to": each.id} for each in used if each.state["status"] == "candidate"],
         "provenance": {"contribution": f"What {len(failures)} failed episodes share."},

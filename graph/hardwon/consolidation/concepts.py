@@ -13,14 +13,26 @@ def plan(view: View, node: Node) -> Step | None:
     if "distilled" in node.state or node.state.get("corroborates"):
         return None
     near = neighbours(view, node, ["idea", "knowledge"], 12)
-    close = [other for other, each in near if each.cosine >= CLOSE and other.kind in ("claim", "idea") and not other.state.get("corroborates")]
-    if concept := next((id for other in close if (id := other.state.get("distilled")) and not view[id].state.get("erased")), None):
+    close = [
+        other
+        for other, each in near
+        if each.cosine >= CLOSE and other.kind in ("claim", "idea") and not other.state.get("corroborates")
+    ]
+    if concept := next(
+        (id for other in close if (id := other.state.get("distilled")) and not view[id].state.get("erased")), None
+    ):
         return Step("linked", then=lambda change: attach(change, [node], concept, "part_of"))
     members = sorted([node, *close], key=lambda each: each.seq)
     if len(members) < view.policy.distil_after:
         return None
     [label] = text.labels([[each.record.headline() for each in members]])
     # It names the topic and asserts nothing, so it cannot serve one side of a conflict.
-    record = {"kind": "concept", "title": label or "Unnamed", "definition": "A group of claims and ideas on this topic."}
-    draft = Draft.of(record | {"links": [{"type": "derived_from", "to": each.id} for each in members]}, "concept", drafted=True)
+    record = {
+        "kind": "concept",
+        "title": label or "Unnamed",
+        "definition": "A group of claims and ideas on this topic.",
+    }
+    draft = Draft.of(
+        record | {"links": [{"type": "derived_from", "to": each.id} for each in members]}, "concept", drafted=True
+    )
     return Step("concepts", draft, lambda change: attach(change, members, draft.id, "part_of"))

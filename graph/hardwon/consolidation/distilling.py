@@ -32,15 +32,30 @@ def _relatives(view: View, own: Attempt) -> list[Relative]:
     node = own.node
     family = view.find("family", node.keys["family"], page=SOURCES, newest=True) if "family" in node.keys else iter(())
     parts = (0, 1) if own.failed and own.episode.diagnosis else (0,)
-    found = [*islice(family, SOURCES), *(each for part in parts for each, _ in neighbours(view, node, ["episode"], CONSIDERED, part))]
-    nodes = {each.id: each for each in found if each.id != node.id and each.live and tracks.counts(each) and not each.record.provenance.synthetic}
+    found = [
+        *islice(family, SOURCES),
+        *(each for part in parts for each, _ in neighbours(view, node, ["episode"], CONSIDERED, part)),
+    ]
+    nodes = {
+        each.id: each
+        for each in found
+        if each.id != node.id and each.live and tracks.counts(each) and not each.record.provenance.synthetic
+    }
     vectors = {(entry.id, entry.part): entry.vector for entry in view.session.entries([node.id, *nodes])}
 
     def cosine(id: str, part: int) -> float:
-        return float(vectors[id, part] @ vectors[node.id, part]) if {(id, part), (node.id, part)} <= vectors.keys() else 0.0
+        return (
+            float(vectors[id, part] @ vectors[node.id, part])
+            if {(id, part), (node.id, part)} <= vectors.keys()
+            else 0.0
+        )
 
     relatives = [
-        Relative(Attempt(each), 1.0 if "family" in node.keys and each.keys.get("family") == node.keys["family"] else cosine(id, 0), cosine(id, 1))
+        Relative(
+            Attempt(each),
+            1.0 if "family" in node.keys and each.keys.get("family") == node.keys["family"] else cosine(id, 0),
+            cosine(id, 1),
+        )
         for id, each in nodes.items()
     ]
     return sorted(relatives, key=lambda each: (-round(each.task, 2), each.attempt.node.seq))
@@ -71,19 +86,40 @@ def plan(view: View, node: Node) -> Step | None:
     for draft in (latest(view, id) for id in dict.fromkeys(each.node.state.get("distilled") for each in alike) if id):
         if not draft.state.get("erased") and (step := _join(view, own, draft, contrast)):
             return step
-    free = [own, *(each for each in alike if "distilled" not in each.node.state and (own.failed or not tracks.methods_used(view, each.node)))]
+    free = [
+        own,
+        *(
+            each
+            for each in alike
+            if "distilled" not in each.node.state and (own.failed or not tracks.methods_used(view, each.node))
+        ),
+    ]
     rehearsed = [each.attempt for each in relatives if _worked_in_rehearsal(own, each)]
     if len(free) >= view.policy.distil_after or rehearsed:
         sources = sorted(free[:SOURCES], key=lambda each: each.node.seq)
-        record = composing.anti_pattern(view, sources, contrast, rehearsed[:1]) if own.failed else composing.method(sources, contrast)
+        record = (
+            composing.anti_pattern(view, sources, contrast, rehearsed[:1])
+            if own.failed
+            else composing.method(sources, contrast)
+        )
         return _draft("drafted", record, sources, [*sources, *rehearsed[:1]]) if own.failed or record["steps"] else None
     return None
 
 
 def _worked_in_rehearsal(own: Attempt, other: Relative) -> bool:
     rehearsal = other.attempt
-    same_way = set(own.node.targets("used")) & set(rehearsal.node.targets("used")) or actions.resemblance(own.steps, rehearsal.steps) >= 0.85
-    return own.failed and own.episode.stage == "operational" and not rehearsal.failed and rehearsal.episode.stage != "operational" and other.task >= 0.6 and bool(same_way)
+    same_way = (
+        set(own.node.targets("used")) & set(rehearsal.node.targets("used"))
+        or actions.resemblance(own.steps, rehearsal.steps) >= 0.85
+    )
+    return (
+        own.failed
+        and own.episode.stage == "operational"
+        and not rehearsal.failed
+        and rehearsal.episode.stage != "operational"
+        and other.task >= 0.6
+        and bool(same_way)
+    )
 
 
 def _draft(name: str, record: dict[str, Any], sources: Sequence[Attempt], parents: Sequence[Attempt]) -> Step:
@@ -117,7 +153,12 @@ def _join(view: View, own: Attempt, draft: Node, contrast: list[Attempt]) -> Ste
     plain = next(each for each in reversed(versions) if each.state.get("drafted") and not each.record.provenance.model)
     if actions.resemblance(own.steps, plain.content.get("steps", [])) < 0.7:
         return None
-    untouched = draft.live and draft.state.get("drafted") and draft.state["status"] == "candidate" and "track" not in draft.state
+    untouched = (
+        draft.live
+        and draft.state.get("drafted")
+        and draft.state["status"] == "candidate"
+        and "track" not in draft.state
+    )
     earlier = view.many(draft.state.get("lessons", ())).values() if untouched else ()
     sources = [*sorted((Attempt(each) for each in earlier), key=lambda each: each.node.seq)[-SOURCES + 1 :], own]
     if untouched and len(sources) > view.policy.distil_after:

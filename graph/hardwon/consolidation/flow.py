@@ -39,7 +39,9 @@ def _distillable(node: Node) -> bool:
     return tracks.counts(node) and node.live and (node.state["outcome"] != "success" or not node.targets("used"))
 
 
-def _stalls(view: View, recalls: list[receipts.Receipt], episodes: list[Node], stored: int) -> Iterator[tuple[str, str]]:
+def _stalls(
+    view: View, recalls: list[receipts.Receipt], episodes: list[Node], stored: int
+) -> Iterator[tuple[str, str]]:
     state, latest = bookmark(view), episodes[: 2 * ENOUGH]
     if stored and not recalls:
         yield "recalled", "Records are stored, but nothing recalls them. Connect an agent."
@@ -64,14 +66,23 @@ def _stalls(view: View, recalls: list[receipts.Receipt], episodes: list[Node], s
 
 def status(space: Space) -> Status:
     """How much flows from recalled to reported, waiting, distilled and promoted, and where it is stuck."""
-    recalls = [receipts.parse(row) for row in space.store.receipts(space.name, actor=None, served=None, since="", before="9999", limit=SAMPLE)]
+    recalls = [
+        receipts.parse(row)
+        for row in space.store.receipts(space.name, actor=None, served=None, since="", before="9999", limit=SAMPLE)
+    ]
     with space.read() as view:
         counts = {kind: count for kind in KINDS if (count := view.session.count("kind", kind))}
         episodes = view.session.find("kind", "episode", view.head.seq + 1, SAMPLE, newest=True)
         return Status(
-            records=counts, recalled=len(recalls), followed_up=sum(bool(each.used_by) for each in recalls),
-            complaints=sum(bool(each.feedback) for each in recalls), reported=counts.get("episode", 0),
+            records=counts,
+            recalled=len(recalls),
+            followed_up=sum(bool(each.used_by) for each in recalls),
+            complaints=sum(bool(each.feedback) for each in recalls),
+            reported=counts.get("episode", 0),
             waiting=sum(_distillable(node) and "distilled" not in node.state for node in episodes),
-            distilled=bookmark(view).get("figures", {}).get("drafted", 0), promoted=view.session.count("status", "promoted"),
-            stalled=[Stall(stage=stage, why=why) for stage, why in _stalls(view, recalls, episodes, sum(counts.values()))],
+            distilled=bookmark(view).get("figures", {}).get("drafted", 0),
+            promoted=view.session.count("status", "promoted"),
+            stalled=[
+                Stall(stage=stage, why=why) for stage, why in _stalls(view, recalls, episodes, sum(counts.values()))
+            ],
         )

@@ -16,14 +16,20 @@ SURE = 0.9
 
 
 def duplicates(view: View, node: Node) -> Step | None:
-    near = [each for other, each in neighbours(view, node, [node.kind], 5) if other.seq < node.seq and each.cosine >= 0.85]
+    near = [
+        each for other, each in neighbours(view, node, [node.kind], 5) if other.seq < node.seq and each.cosine >= 0.85
+    ]
     return Step("compared", then=lambda change: likeness.compare(change, change[node.id], near)) if near else None
 
 
 def same_subject(one: str, other: str) -> bool:
     """The model calls "A listens on 80" and "B listens on 443" a contradiction, so the two must open alike."""
-    if differ := [pair for pair in zip(one.casefold().split()[:3], other.casefold().split()[:3], strict=False) if pair[0] != pair[1]]:
-        if any(len(word) == 1 and word != "a" or any(map(str.isdigit, word)) for word in differ[0]):
+    if differ := [
+        pair
+        for pair in zip(one.casefold().split()[:3], other.casefold().split()[:3], strict=False)
+        if pair[0] != pair[1]
+    ]:
+        if any((len(word) == 1 and word != "a") or any(map(str.isdigit, word)) for word in differ[0]):
             return False
     a, b = text.words(one), text.words(other)
     return a[:2] == b[:2] or (a[:1] == b[:1] and one.casefold().split()[:3] == other.casefold().split()[:3])
@@ -41,11 +47,23 @@ def contradictions(view: View, node: Node) -> Step | None:
     if node.kind != "claim" or not view.policy.nli:
         return None
     said = conflicts.statement(node.record)
-    near = (other for other, each in neighbours(view, node, ["knowledge"], 5) if other.kind == "claim" and other.seq < node.seq and each.cosine >= 0.5)
-    rivals = {other.id: statement for other in near if same_subject(said, statement := conflicts.statement(other.record))}
+    near = (
+        other
+        for other, each in neighbours(view, node, ["knowledge"], 5)
+        if other.kind == "claim" and other.seq < node.seq and each.cosine >= 0.5
+    )
+    rivals = {
+        other.id: statement for other in near if same_subject(said, statement := conflicts.statement(other.record))
+    }
 
     def judge() -> Step:
-        opposed = [id for id, verdict in zip(rivals, contradict([(said, each) for each in rivals.values()]), strict=True) if verdict]
-        return Step("compared", then=lambda change: conflicts.suspect(change, change[node.id], change.many(opposed).values()))
+        opposed = [
+            id
+            for id, verdict in zip(rivals, contradict([(said, each) for each in rivals.values()]), strict=True)
+            if verdict
+        ]
+        return Step(
+            "compared", then=lambda change: conflicts.suspect(change, change[node.id], change.many(opposed).values())
+        )
 
     return Step("compared", slow=judge) if rivals else None

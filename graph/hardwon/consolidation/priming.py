@@ -11,7 +11,9 @@ from hardwon.records.views import Page, Stored
 Entries = list[str | dict[str, JsonValue]]
 
 
-def prime(space: Space, *, goals: Entries | None = None, beliefs: Entries | None = None, strategies: Entries | None = None) -> Page[Stored]:
+def prime(
+    space: Space, *, goals: Entries | None = None, beliefs: Entries | None = None, strategies: Entries | None = None
+) -> Page[Stored]:
     """Load goals, beliefs and strategies, each a sentence or a record's fields. They are synthetic: real evidence outranks them."""
     records: list[Any] = []
     for kind, entries in (("goal", goals), ("claim", beliefs), ("method", strategies)):

@@ -37,14 +37,20 @@ def pending(view: View, after: int) -> Iterator[tuple[int, Node]]:
     """Each record that has arrived, or come to count, since that position."""
     size = 16  # most calls stop at one of the first few
     while events := view.session.events(after, size):
-        arrivals = [event for event in events if event.body.endswith(_ARRIVALS) and not event.subject.startswith(SYSTEM_PREFIX)]
+        arrivals = [
+            event for event in events if event.body.endswith(_ARRIVALS) and not event.subject.startswith(SYSTEM_PREFIX)
+        ]
         nodes = view.many(event.subject for event in arrivals)
         yield from ((event.seq, nodes[event.subject]) for event in arrivals if nodes[event.subject].kind in KINDS)
         after, size = events[-1].seq, min(4 * size, PAGE)
 
 
-def neighbours(view: View, node: Node, lanes: Sequence[str], count: int, part: int = 0) -> list[tuple[Node, likeness.Near]]:
-    near = [each for entry in view.session.entries([node.id], part) for each in likeness.nearest(view, entry, lanes, count)]
+def neighbours(
+    view: View, node: Node, lanes: Sequence[str], count: int, part: int = 0
+) -> list[tuple[Node, likeness.Near]]:
+    near = [
+        each for entry in view.session.entries([node.id], part) for each in likeness.nearest(view, entry, lanes, count)
+    ]
     nodes = view.many(each.id for each in near)
     return [(nodes[each.id], each) for each in near if each.id in nodes and nodes[each.id].live]
 

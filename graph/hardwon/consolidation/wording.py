@@ -40,26 +40,34 @@ class Llm:
     @classmethod
     def from_environment(cls) -> "Llm | None":
         url = os.environ.get("HARDWON_LLM_URL")
-        return cls(url, os.environ.get("HARDWON_LLM_MODEL", "default"), os.environ.get("HARDWON_LLM_KEY")) if url else None
+        return (
+            cls(url, os.environ.get("HARDWON_LLM_MODEL", "default"), os.environ.get("HARDWON_LLM_KEY")) if url else None
+        )
 
     def __call__(self, prompt: str) -> tuple[str, str]:
         import httpx2
 
         request = {
-            "model": self.model, "temperature": 0, "max_tokens": 1000,
+            "model": self.model,
+            "temperature": 0,
+            "max_tokens": 1000,
             "messages": [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": prompt}],
             "response_format": {"type": "json_schema", "json_schema": {"name": "wording", "schema": _SCHEMA}},
         }
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         try:
-            response = httpx2.post(f"{self.url.rstrip('/')}/chat/completions", json=request, headers=headers, timeout=self.timeout)
+            response = httpx2.post(
+                f"{self.url.rstrip('/')}/chat/completions", json=request, headers=headers, timeout=self.timeout
+            )
             return self.model, str(response.raise_for_status().json()["choices"][0]["message"]["content"])[:MAX_ANSWER]
         except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, LookupError, TypeError) as error:
             raise UnavailableError(f"The LLM did not answer: {type(error).__name__}") from error
 
 
 _SCHEMA = {
-    "type": "object", "required": ["title", "lines"], "additionalProperties": False,
+    "type": "object",
+    "required": ["title", "lines"],
+    "additionalProperties": False,
     "properties": {"title": {"type": "string"}, "lines": {"type": "array", "items": {"type": "string"}}},
 }
 
@@ -69,7 +77,11 @@ def _faithful(plain: Wording, worded: Wording) -> bool:
     known = set(text.words(" ".join([plain.title, *plain.lines])))
     for before, after in zip(plain.lines, worded.lines, strict=False):
         kept, had = set(text.words(after)), set(text.words(before))
-        if (" " not in before and before not in after) or 2 * len(kept & had) < len(had) or len(kept - known) > 6 + len(had):
+        if (
+            (" " not in before and before not in after)
+            or 2 * len(kept & had) < len(had)
+            or len(kept - known) > 6 + len(had)
+        ):
             return False
     said, given = " ".join([worded.title, *worded.lines]), " ".join([plain.title, *plain.lines])
     novel = any(mark in said and mark not in given for mark in ("://", "@", "|", "$(", "\n"))
@@ -82,10 +94,18 @@ def _problem(problem: str) -> Step:
 
 def plan(view: View, node: Node) -> Step | None:
     llm, space = view.space.llm, view.space
-    if not llm or node.kind not in PROCEDURAL or node.record.provenance.model or "track" in node.state or node.state["status"] != "candidate":
+    if (
+        not llm
+        or node.kind not in PROCEDURAL
+        or node.record.provenance.model
+        or "track" in node.state
+        or node.state["status"] != "candidate"
+    ):
         return None
     is_method = node.kind == "method"
-    plain = Wording.model_construct(title=node.record.title, lines=node.content["steps"] if is_method else [node.content["corrected_approach"]])
+    plain = Wording.model_construct(
+        title=node.record.title, lines=node.content["steps"] if is_method else [node.content["corrected_approach"]]
+    )
     base = writing.revision(view, node, {}, "Worded the draft.")
 
     def ask() -> Step:
@@ -94,7 +114,12 @@ def plan(view: View, node: Node) -> Step | None:
             worded = Wording.model_validate_json(answer[answer.find("{") : answer.rfind("}") + 1])
             changes: dict[str, Any] = {"steps": worded.lines} if is_method else {"corrected_approach": worded.lines[0]}
             changes |= {"title": worded.title, "provenance": base.content["provenance"] | {"model": model}}
-            draft = Draft.of({"kind": node.kind, **base.content, **changes}, "wording", drafted=True, verdict=node.state.get("verdict"))
+            draft = Draft.of(
+                {"kind": node.kind, **base.content, **changes},
+                "wording",
+                drafted=True,
+                verdict=node.state.get("verdict"),
+            )
             drafts.check(space, [draft])
         except UnavailableError:
             return _problem("unreachable")
@@ -108,6 +133,12 @@ def plan(view: View, node: Node) -> Step | None:
 
         with space.read() as now:  # an agent or a curator may have taken the draft up while the model thought
             wanted = now[node.id].state == node.state
-        return Step("worded", draft, then) if wanted and _faithful(plain, worded) else _problem("nonsense") if wanted else Step("skipped")
+        return (
+            Step("worded", draft, then)
+            if wanted and _faithful(plain, worded)
+            else _problem("nonsense")
+            if wanted
+            else Step("skipped")
+        )
 
     return Step("worded", slow=ask)

@@ -32,7 +32,10 @@ def episode(task: str, reply: str, calls: list[dict[str, Any]], model: str | Non
     """What every trace format becomes. One that states no outcome has the outcome `unknown`."""
     access = "direct" if any(not call.get("error") for call in calls) else "indirect"
     record = {
-        "kind": "episode", "task": task.strip()[:20_000], "text": excerpt(reply).strip(), "actions": [call["name"] for call in calls],
+        "kind": "episode",
+        "task": task.strip()[:20_000],
+        "text": excerpt(reply).strip(),
+        "actions": [call["name"] for call in calls],
         "provenance": {"tool_invocations": calls, "ground_truth_access": access, "model": model},
     }
     return record | {name: value for name, value in fields.items() if value}
@@ -44,7 +47,11 @@ def _messages(value: Any) -> Any:
 
 def recognises(value: Any) -> bool:
     messages = _messages(value)
-    return isinstance(messages, list) and bool(messages) and all(isinstance(each, dict) and "role" in each for each in messages)
+    return (
+        isinstance(messages, list)
+        and bool(messages)
+        and all(isinstance(each, dict) and "role" in each for each in messages)
+    )
 
 
 def _calls(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -63,7 +70,10 @@ def _calls(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def records(value: Any) -> Iterator[dict[str, Any]]:
     messages, rest = _messages(value), dict(value) if isinstance(value, dict) else {}
-    said = {role: [text for each in messages if each["role"] == role and (text := prose(each))] for role in ("user", "assistant")}
+    said = {
+        role: [text for each in messages if each["role"] == role and (text := prose(each))]
+        for role in ("user", "assistant")
+    }
     fields = {name: rest.pop(name) for name in _OWN if name in rest}
     fields |= {name: str(fields[name]) for name in ("id", "trajectory") if name in fields}
     if "task_id" in rest:
@@ -72,4 +82,12 @@ def records(value: Any) -> Iterator[dict[str, Any]]:
     outcome = rest.pop("outcome", None) or {True: "success", False: "failure", None: "unknown"}[success]
     task, model = str(rest.pop("task", None) or next(iter(said["user"]), "")), rest.pop("model", None)
     metadata = {key: each for key, each in rest.items() if key not in ("messages", "tools", "kind")}
-    yield episode(task, next(reversed(said["assistant"]), ""), _calls(messages), model, outcome=outcome, metadata=metadata, **fields)
+    yield episode(
+        task,
+        next(reversed(said["assistant"]), ""),
+        _calls(messages),
+        model,
+        outcome=outcome,
+        metadata=metadata,
+        **fields,
+    )

@@ -36,7 +36,9 @@ def _shapes(kind: str) -> dict[str, str]:
         schema = TypeAdapter(field.annotation).json_schema()
         options = [each for each in schema.get("anyOf", [schema]) if each.get("type") != "null"]
         first = options[0]
-        shapes[name] = "any" if options[1:] else "enum" if "enum" in first else first.get("format") or first.get("type", "object")
+        shapes[name] = (
+            "any" if options[1:] else "enum" if "enum" in first else first.get("format") or first.get("type", "object")
+        )
     return shapes | {"tags": "words"}
 
 
@@ -47,11 +49,15 @@ def _moment(text: str, day_first: bool | None) -> datetime:
     # What the text leaves out would be filled from the default, so two defaults show whether it left anything out.
     defaults = (datetime(2000, 1, 1), datetime(2004, 3, 2))  # noqa: DTZ001
     try:
-        readings = {parser.parse(text, default, dayfirst=order, tzinfos=_zone) for order in orders for default in defaults}
+        readings = {
+            parser.parse(text, default, dayfirst=order, tzinfos=_zone) for order in orders for default in defaults
+        }
     except (ValueError, OverflowError):
         readings = set()
     if len(readings) != 1 or re.fullmatch(r"[\d.]{1,7}|\d+\.\d+", text):
-        raise ValueError(f"{text[:40]!r} is not one clear date. Write it as 2026-01-31, or give --day-first or --month-first")
+        raise ValueError(
+            f"{text[:40]!r} is not one clear date. Write it as 2026-01-31, or give --day-first or --month-first"
+        )
     return readings.pop()
 
 
@@ -100,7 +106,11 @@ def row(place: str, given: Any, options: Options) -> Row:
     if not isinstance(given, dict):
         return Row(place, problem="give an object with fields such as kind, title and text.")
     if "record" in given and "validation_state" in given:  # as `list --json` prints it
-        return Row(place, given["record"], _marks(given)) if given["record"] else Row(place, problem="its text was withheld.")
+        return (
+            Row(place, given["record"], _marks(given))
+            if given["record"]
+            else Row(place, problem="its text was withheld.")
+        )
     fields = {column_name(key): value for key, value in given.items() if value not in (None, "")}
     kind = column_name(fields.pop("kind", None) or options.get("kind") or "").replace("antipattern", "anti_pattern")
     if kind not in KINDS:

@@ -24,7 +24,9 @@ def _whole(path: Path) -> Iterator[Any]:
     if path.exists() and not path.is_file():
         raise InvalidInputError(f"{path} is not a plain file. Name a file to write, or - for standard output.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile("w", encoding="utf-8", newline="", dir=path.parent, prefix=".hardwon-", delete=False) as file:
+    with NamedTemporaryFile(
+        "w", encoding="utf-8", newline="", dir=path.parent, prefix=".hardwon-", delete=False
+    ) as file:
         try:
             yield file
             file.flush()
@@ -59,7 +61,11 @@ def export(verbs: Verbs, space: str, output: Path, format: str, promoted_only: b
             if format == "jsonl":
                 return Exported(records=_backup(verbs, file))
             if format == "csv":
-                return Exported(records=spreadsheets.write(file, verbs.each(past=True, status="promoted" if promoted_only else None)))
+                return Exported(
+                    records=spreadsheets.write(
+                        file, verbs.each(past=True, status="promoted" if promoted_only else None)
+                    )
+                )
             return Exported(records=linked_data.write(file, space, verbs.each(past=True), format))
     except OSError as error:
         raise UnavailableError(f"Cannot write {output}: {error.strerror}. Name another place.") from error

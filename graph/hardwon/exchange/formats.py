@@ -66,7 +66,9 @@ def read(path: Path, options: Options) -> Iterator[Row]:
 
 def _whole(file: Any) -> str:
     if len(text := str(file.read(MAX_DOCUMENT + 1))) > MAX_DOCUMENT:
-        raise InvalidInputError(f"it is over {MAX_DOCUMENT // 10**6} MB. Save it as JSON Lines or CSV, which have no limit.")
+        raise InvalidInputError(
+            f"it is over {MAX_DOCUMENT // 10**6} MB. Save it as JSON Lines or CSV, which have no limit."
+        )
     return text
 
 
@@ -83,7 +85,9 @@ def _json(text: str) -> Any:
 
 def _json_values(file: Any, suffix: str) -> Iterator[tuple[str, Any]]:
     """One value a line, or one in all: files of either sort go by either suffix."""
-    lines = ((number, line) for number, line in enumerate(iter(lambda: file.readline(MAX_DOCUMENT), ""), 1) if line.strip())
+    lines = (
+        (number, line) for number, line in enumerate(iter(lambda: file.readline(MAX_DOCUMENT), ""), 1) if line.strip()
+    )
     number, first = next(lines, (0, ""))
     if first and isinstance(_json(first), Exception) and (suffix == ".json" or first.strip() in ("[", "{")):
         yield "", _json("\n" * (number - 1) + first + _whole(file))
@@ -96,9 +100,19 @@ def _items(place: str, value: Any) -> Iterator[tuple[str, Any]]:
     """Unwrap lists, and objects that only hold records."""
     if isinstance(value, list) and not chats.recognises(value):
         for number, item in enumerate(value, 1):
-            yield from [(f"{place} item {number}", item)] if isinstance(item, list) and not chats.recognises(item) else _items(f"{place} item {number}", item)
-    elif isinstance(value, dict) and not (value.keys() & columns.ALL_COLUMNS or otel.recognises(value) or chats.recognises(value)):
-        held = {key: each for key, each in value.items() if atif.recognises(each) or (isinstance(each, list) and all(isinstance(item, dict) for item in each))}
+            yield from (
+                [(f"{place} item {number}", item)]
+                if isinstance(item, list) and not chats.recognises(item)
+                else _items(f"{place} item {number}", item)
+            )
+    elif isinstance(value, dict) and not (
+        value.keys() & columns.ALL_COLUMNS or otel.recognises(value) or chats.recognises(value)
+    ):
+        held = {
+            key: each
+            for key, each in value.items()
+            if atif.recognises(each) or (isinstance(each, list) and all(isinstance(item, dict) for item in each))
+        }
         for key, each in held.items():
             kind = {"kind": name} if (name := str(key).removesuffix("s")) in KINDS else {}
             yield from _items(f"{place} {key}", [kind | item for item in each] if isinstance(each, list) else each)
@@ -124,5 +138,7 @@ def _rows(path: Path, values: Iterator[tuple[str, Any]], options: Options) -> It
             else:
                 yield columns.row(place, value, options)
         except MALFORMED as error:
-            yield Row(place, problem=f"it is not laid out as its format says ({type(error).__name__}: {str(error)[:100]}).")
+            yield Row(
+                place, problem=f"it is not laid out as its format says ({type(error).__name__}: {str(error)[:100]})."
+            )
     yield from (Row(f"{path} trace {trace}", otel.episode(each)) for trace, each in otel.by_trace(spans).items())

@@ -19,7 +19,9 @@ BATCH_CHARACTERS = 4_000_000
 
 
 class Import:
-    def __init__(self, ingest: Callable[..., Ingested], paths: list[Path], options: Options, progress: Progress) -> None:
+    def __init__(
+        self, ingest: Callable[..., Ingested], paths: list[Path], options: Options, progress: Progress
+    ) -> None:
         if options.get("kind") not in (None, *KINDS):
             raise InvalidInputError(f"kind: give one of {', '.join(KINDS)}.")
         self._ingest, self._options, self._progress = ingest, options, progress
@@ -35,12 +37,16 @@ class Import:
         if len(self._files) == 1 and formats.is_backup(self._files[0]):
             if not dry_run and not self._options.get("external") and (count := restore(self._files[0])) is not None:
                 return Imported(added=count, notes=["Restored the backup, with its ledger, states and receipts."])
-            self._notes.append("Only an admin's restore into an empty space keeps a backup's authors, states and ledger.")
+            self._notes.append(
+                "Only an admin's restore into an empty space keeps a backup's authors, states and ledger."
+            )
         self._survey()
         counts = self._send("Checking", self._batches(ordered=False), dry_run=True)
         if self._problems and not (dry_run or self._options.get("skip_invalid")):
             listed = "\n".join(problem for _, problem in sorted(self._problems.items()))
-            raise InvalidInputError(f"{listed}\nNothing was written. Mend these {len(self._problems)} rows, or use --skip-invalid.")
+            raise InvalidInputError(
+                f"{listed}\nNothing was written. Mend these {len(self._problems)} rows, or use --skip-invalid."
+            )
         if not dry_run:
             counts = self._send("Importing", self._batches(ordered=True), dry_run=False)
         problems = [problem for _, problem in sorted(self._problems.items())]
@@ -71,7 +77,9 @@ class Import:
         drafts.in_order(relies)
         for name in list(unknown)[:100]:
             near = get_close_matches(name, ALL_COLUMNS - {name}, n=1, cutoff=0.75)
-            self._notes.append(f"Column {name!r} is kept as metadata." + (f" Did you mean {near[0]!r}?" if near else ""))
+            self._notes.append(
+                f"Column {name!r} is kept as metadata." + (f" Did you mean {near[0]!r}?" if near else "")
+            )
 
     def _batches(self, ordered: bool) -> Iterator[dict[int, Row]]:
         """For writing, a batch stays open until it holds every row of the import that it links to."""
@@ -95,11 +103,15 @@ class Import:
         for batch in batches:
             numbers, rows = list(batch), list(batch.values())
             result = self._ingest(
-                [row.record for row in rows], marks={place: row.marks for place, row in enumerate(rows) if row.marks},
-                external=self._options.get("external", False), dry_run=dry_run,
+                [row.record for row in rows],
+                marks={place: row.marks for place, row in enumerate(rows) if row.marks},
+                external=self._options.get("external", False),
+                dry_run=dry_run,
                 coming={to: self._kinds[to] for n in numbers for to in self._needs.get(n, ()) if to in self._kinds},
             )
-            self._problems |= {numbers[place]: f"{rows[place].place}: {problem}" for place, problem in result.problems.items()}
+            self._problems |= {
+                numbers[place]: f"{rows[place].place}: {problem}" for place, problem in result.problems.items()
+            }
             counts = {name: count + getattr(result, name) for name, count in counts.items()}
             self._progress(stage, numbers[-1] + 1, self._total)
         return counts

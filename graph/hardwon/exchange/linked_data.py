@@ -17,7 +17,12 @@ from hardwon.records.views import Stored
 from hardwon.upkeep import batches
 
 _PREFIXES = {"hw": HW, "prov": PROV, "rdfs": RDFS, "rdf": RDF}
-_IN_PROV = {"derived_from": PROV.wasDerivedFrom, "supersedes": PROV.wasRevisionOf, "used": PROV.wasInfluencedBy, "depends_on": PROV.wasInfluencedBy}
+_IN_PROV = {
+    "derived_from": PROV.wasDerivedFrom,
+    "supersedes": PROV.wasRevisionOf,
+    "used": PROV.wasInfluencedBy,
+    "depends_on": PROV.wasInfluencedBy,
+}
 
 
 def _named(space: str, sort: str, name: str, *types: URIRef) -> tuple[URIRef, list[Triple]]:
@@ -32,23 +37,39 @@ def _triples(space: str, stored: Stored) -> Iterator[Triple]:
     for verb, name in ((PROV.wasAttributedTo, stored.author), (HW.firstSaidBy, stored.attribution.originator)):
         actor, description = _named(space, "actor", name, PROV.Agent, HW.Actor)
         yield from [(subject, verb, actor), *description]
-    marks = {"quarantined": stored.quarantined, "retracted": stored.retracted, "superseded": stored.superseded_by, "proposal": stored.proposal}
+    marks = {
+        "quarantined": stored.quarantined,
+        "retracted": stored.retracted,
+        "superseded": stored.superseded_by,
+        "proposal": stored.proposal,
+    }
     values = {
-        PROV.generatedAtTime: stored.recorded_at, HW.status: stored.status, HW.validationState: stored.validation_state,
-        HW.trust: stored.trust, HW.standing: next((mark for mark, holds in marks.items() if holds), "live"),
-        HW.improvement: stored.judgment, HW.trials: stored.track and stored.track.trials,
+        PROV.generatedAtTime: stored.recorded_at,
+        HW.status: stored.status,
+        HW.validationState: stored.validation_state,
+        HW.trust: stored.trust,
+        HW.standing: next((mark for mark, holds in marks.items() if holds), "live"),
+        HW.improvement: stored.judgment,
+        HW.trials: stored.track and stored.track.trials,
         HW.successes: stored.track and stored.track.successes,
     }
     yield from ((subject, verb, Literal(value)) for verb, value in values.items() if value is not None)
     yield from ((subject, HW.flag, Literal(flag)) for flag in stored.flags)
     if stored.record and not stored.quarantined:
-        record = stored.record.model_copy(update={"links": stored.links} | ({"outcome": stored.outcome} if stored.outcome else {}))
+        record = stored.record.model_copy(
+            update={"links": stored.links} | ({"outcome": stored.outcome} if stored.outcome else {})
+        )
         yield from rdf.triples(space, stored.id, record)
         yield subject, RDFS.label, Literal(record.headline())
         for source in record.provenance.sources:
             cited, description = _named(space, "source", source.uri, PROV.Entity)
-            yield from [(subject, PROV.hadPrimarySource if source.primary else PROV.wasDerivedFrom, cited), *description]
-    yield from ((subject, _IN_PROV[link.type], rdf.iri(space, link.to)) for link in stored.links if link.type in _IN_PROV)
+            yield from [
+                (subject, PROV.hadPrimarySource if source.primary else PROV.wasDerivedFrom, cited),
+                *description,
+            ]
+    yield from (
+        (subject, _IN_PROV[link.type], rdf.iri(space, link.to)) for link in stored.links if link.type in _IN_PROV
+    )
 
 
 def _graph(space: str, records: Iterable[Stored]) -> Graph:
@@ -65,7 +86,11 @@ def write(file: TextIO, space: str, records: Iterable[Stored], format: str) -> i
     count = 0
     # Turtle documents can be joined end to end, so Turtle is written in bounded memory.
     for batch in batches(records, 1000) if format == "turtle" else [list(records)]:
-        options: Any = {"format": "turtle"} if format == "turtle" else {"format": "json-ld", "context": {k: str(v) for k, v in _PREFIXES.items()}}
+        options: Any = (
+            {"format": "turtle"}
+            if format == "turtle"
+            else {"format": "json-ld", "context": {k: str(v) for k, v in _PREFIXES.items()}}
+        )
         file.write(_graph(space, batch).serialize(**options))
         count += len(batch)
     return count
@@ -84,4 +109,7 @@ def select(space: str, records: Iterable[Stored], query: str) -> Table:
     result: Any = _graph(space, records).query(prepared)
     if result.type == "ASK":
         return Table(columns=["answer"], rows=[[str(result.askAnswer).lower()]])
-    return Table(columns=[str(name) for name in result.vars], rows=[[None if each is None else str(each) for each in row] for row in result])
+    return Table(
+        columns=[str(name) for name in result.vars],
+        rows=[[None if each is None else str(each) for each in row] for row in result],
+    )

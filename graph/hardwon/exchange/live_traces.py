@@ -20,10 +20,15 @@ def receive(space: Space, spans: list[otel.Span]) -> list[str]:
     if not space.may("agent"):
         raise ForbiddenError("Sending traces takes the role agent.")
     buffer, traces = receipts.span_buffer(space), otel.by_trace(spans)
-    rows = [ReceiptRow(f"{s['trace']}.{s['id']}", stamp(), space.actor, [s["trace"]], orjson.dumps(s).decode()) for s in spans]
+    rows = [
+        ReceiptRow(f"{s['trace']}.{s['id']}", stamp(), space.actor, [s["trace"]], orjson.dumps(s).decode())
+        for s in spans
+    ]
     buffer.store.put_receipts(buffer.name, rows)
     overdue = receipts.older_than(buffer, stamp(datetime.now(UTC) - PATIENCE), actor=space.actor)
-    ended = {trace for trace, each in traces.items() if any(span["root"] for span in each)} | {row.served[0] for row in overdue}
+    ended = {trace for trace, each in traces.items() if any(span["root"] for span in each)} | {
+        row.served[0] for row in overdue
+    }
     waiting = list(receipts.rows(buffer, actor=space.actor, served=ended)) if ended else []
     whole = otel.by_trace(orjson.loads(row.detail) for row in waiting).values()
     episodes = [otel.episode(trace) for trace in whole if any(span["agentic"] for span in trace)]

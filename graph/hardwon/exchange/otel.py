@@ -60,7 +60,11 @@ def _task(attributes: dict[str, Any]) -> str:
     with suppress(ValueError):
         messages = json.loads(messages) if isinstance(messages, str) else messages
     asked = [each for each in messages if isinstance(each, dict) and each.get("role") == "user"]
-    older = [attributes.get(f"{found[1]}content") for key, role in attributes.items() if role == "user" and (found := _MESSAGE.fullmatch(key))]
+    older = [
+        attributes.get(f"{found[1]}content")
+        for key, role in attributes.items()
+        if role == "user" and (found := _MESSAGE.fullmatch(key))
+    ]
     return chats.prose([*asked, *older][-1:])[:20_000]
 
 
@@ -69,7 +73,10 @@ def _first(attributes: dict[str, Any], *keys: str) -> Any:
 
 
 def _call(span: dict[str, Any], attributes: dict[str, Any]) -> dict[str, Any] | None:
-    if attributes.get("gen_ai.operation.name") != "execute_tool" and attributes.get("openinference.span.kind") != "TOOL":
+    if (
+        attributes.get("gen_ai.operation.name") != "execute_tool"
+        and attributes.get("openinference.span.kind") != "TOOL"
+    ):
         return None
     name = str(_first(attributes, "gen_ai.tool.name", "tool.name") or span.get("name"))
     call = chats.invocation(name, _first(attributes, "gen_ai.tool.call.arguments", "input.value"))
@@ -86,15 +93,24 @@ def _span(span: dict[str, Any]) -> Span:
     start, end = (int(span.get(key) or 0) / 1e9 for key in ("startTimeUnixNano", "endTimeUnixNano"))
     datetime.fromtimestamp(start, UTC)  # a time out of range is refused here, with its file and line
     usage = ("gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens", "llm.token_count.total")
-    labels = (_attributes(e.get("attributes") or ()).get("gen_ai.evaluation.score.label") for e in span.get("events") or ())
+    labels = (
+        _attributes(e.get("attributes") or ()).get("gen_ai.evaluation.score.label") for e in span.get("events") or ()
+    )
     stated = (str(each).lower() for each in (attributes.get("hardwon.outcome"), *labels))
     outcomes = {"success": "success", "pass": "success", "failure": "failure", "fail": "failure", "partial": "partial"}
     return Span(
-        trace=_hex(span["traceId"]), id=_hex(span["spanId"]), parent=parent, name=excerpt(span.get("name", "")),
-        root=not parent or bool(int(span.get("flags") or 0) & _REMOTE_PARENT), start=start, end=end,
+        trace=_hex(span["traceId"]),
+        id=_hex(span["spanId"]),
+        parent=parent,
+        name=excerpt(span.get("name", "")),
+        root=not parent or bool(int(span.get("flags") or 0) & _REMOTE_PARENT),
+        start=start,
+        end=end,
         agentic=any(key.startswith(("gen_ai.", "openinference.", "hardwon.")) for key in attributes),
-        task=str(attributes.get("hardwon.task") or _task(attributes)), input=excerpt(attributes.get("input.value") or ""),
-        call=_call(span, attributes), tokens=sum(int(attributes.get(key) or 0) for key in usage),
+        task=str(attributes.get("hardwon.task") or _task(attributes)),
+        input=excerpt(attributes.get("input.value") or ""),
+        call=_call(span, attributes),
+        tokens=sum(int(attributes.get(key) or 0) for key in usage),
         model=_first(attributes, "gen_ai.request.model", "llm.model_name"),
         conversation=_first(attributes, "gen_ai.conversation.id", "session.id"),
         outcome=next((outcomes[each] for each in stated if each in outcomes), None),
@@ -111,7 +127,9 @@ def by_trace(found: Iterable[Span]) -> dict[str, list[Span]]:
     traces: dict[str, dict[str, Span]] = {}
     for span in found:
         traces.setdefault(span["trace"], {})[span["id"]] = span
-    return {trace: sorted(each.values(), key=lambda span: (span["start"], span["id"])) for trace, each in traces.items()}
+    return {
+        trace: sorted(each.values(), key=lambda span: (span["start"], span["id"])) for trace, each in traces.items()
+    }
 
 
 def _ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:
@@ -131,14 +149,22 @@ def episode(trace: list[Span]) -> dict[str, Any]:
     calls = [
         call | {"seconds": round(max(0.0, span["end"] - span["start"]), 4)}
         for span in trace
-        if (call := span["call"]) and not any((above["call"] or {}).get("name") == call["name"] for above in _ancestors(span, by_id))
+        if (call := span["call"])
+        and not any((above["call"] or {}).get("name") == call["name"] for above in _ancestors(span, by_id))
     ]
     tokens = sum(span["tokens"] for span in trace if not any(above["tokens"] for above in _ancestors(span, by_id)))
     seconds = round(max(0.0, max(span["end"] for span in trace) - trace[0]["start"]), 3)
     top = next((span for span in trace if span["agentic"]), trace[0])
     task = first("task") or next((span["input"] for span in trace if span["input"] and not span["call"]), "")
     return chats.episode(
-        task, "", calls, first("model"), id=f"trace-{trace[0]['trace']}", title="" if task else top["name"] or "A trace",
-        trajectory=first("conversation"), outcome=first("outcome"), cost={"seconds": seconds} | ({"tokens": tokens} if tokens else {}),
+        task,
+        "",
+        calls,
+        first("model"),
+        id=f"trace-{trace[0]['trace']}",
+        title="" if task else top["name"] or "A trace",
+        trajectory=first("conversation"),
+        outcome=first("outcome"),
+        cost={"seconds": seconds} | ({"tokens": tokens} if tokens else {}),
         occurred_at=datetime.fromtimestamp(trace[0]["start"], UTC).isoformat(),
     )

@@ -13,15 +13,26 @@ _SCOPES = ("user_id", "agent_id", "run_id")
 def recognises(value: Any) -> bool:
     if not isinstance(value, dict) or "kind" in value:
         return False
-    shapes = ({"memory", "id"}, {"entityType", "name"}, {"relationType", "from", "to"}, {"relationship", "source", "target"})
+    shapes = (
+        {"memory", "id"},
+        {"entityType", "name"},
+        {"relationType", "from", "to"},
+        {"relationship", "source", "target"},
+    )
     return any(shape <= value.keys() for shape in shapes)
 
 
 def records(value: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if "memory" in value:
-        rest = {key: each for key, each in value.items() if each and key not in ("id", "memory", "metadata", "categories", *_SCOPES)}
+        rest = {
+            key: each
+            for key, each in value.items()
+            if each and key not in ("id", "memory", "metadata", "categories", *_SCOPES)
+        }
         yield {
-            "kind": "claim", "text": value["memory"], "tags": value.get("categories") or [],
+            "kind": "claim",
+            "text": value["memory"],
+            "tags": value.get("categories") or [],
             "context": {key: value[key] for key in _SCOPES if value.get(key)},
             "occurred_at": value.get("updated_at") or value.get("created_at"),
             "metadata": (value.get("metadata") or {}) | {"mem0": rest | {"id": value["id"]}},
@@ -32,8 +43,16 @@ def records(value: dict[str, Any]) -> Iterator[dict[str, Any]]:
             yield {"kind": "claim", "subject": value["name"], "text": observation}
     else:
         # A subject may have many relations of one type, so they are not given as an attribute's rival values.
-        subject, verb, other = (value.get(a) or value[b] for a, b in (("from", "source"), ("relationType", "relationship"), ("to", "target")))
-        yield {"kind": "claim", "subject": subject, "text": f"{subject} {verb.replace('_', ' ')} {other}", "metadata": {"relation": verb, "to": other}}
+        subject, verb, other = (
+            value.get(a) or value[b]
+            for a, b in (("from", "source"), ("relationType", "relationship"), ("to", "target"))
+        )
+        yield {
+            "kind": "claim",
+            "subject": subject,
+            "text": f"{subject} {verb.replace('_', ' ')} {other}",
+            "metadata": {"relation": verb, "to": other},
+        }
 
 
 class Backup:
@@ -50,6 +69,10 @@ class Backup:
         record = node["content"] | {"id": node["id"], "kind": state["kind"]}
         record["links"] = [link for link in record.get("links", ()) if link["to"] not in self._erased]
         # A proposal that no curator accepted must not take effect by being imported.
-        held = {"quarantined": state.get("quarantined") or state.get("proposal"), "retracted": state.get("retracted"), "deprecated": state.get("status") == "deprecated"}
+        held = {
+            "quarantined": state.get("quarantined") or state.get("proposal"),
+            "retracted": state.get("retracted"),
+            "deprecated": state.get("status") == "deprecated",
+        }
         marks: list[Mark] = [mark for mark in ("quarantined", "retracted", "deprecated") if held[mark]]  # type: ignore[misc]
         yield Row(place, record, marks)

@@ -38,12 +38,17 @@ def _notice(verbs: Verbs, stored: Stored) -> Iterator[str]:
 
 def _body(method: Method, description: str) -> str:
     sections = {
-        "Preconditions": method.preconditions, "Steps": method.parts(), "Decision points": method.decision_pivots,
-        "Expected outputs": method.expected_outputs, "Known failure modes": method.failure_modes,
-        "Does not carry over to": method.transfer_limits, "Needs": method.dependencies,
+        "Preconditions": method.preconditions,
+        "Steps": method.parts(),
+        "Decision points": method.decision_pivots,
+        "Expected outputs": method.expected_outputs,
+        "Known failure modes": method.failure_modes,
+        "Does not carry over to": method.transfer_limits,
+        "Needs": method.dependencies,
     }
     lists = (
-        f"## {heading}\n\n" + "\n".join(f"{f'{n}.' if heading == 'Steps' else '-'} {item}" for n, item in enumerate(items, 1))
+        f"## {heading}\n\n"
+        + "\n".join(f"{f'{n}.' if heading == 'Steps' else '-'} {item}" for n, item in enumerate(items, 1))
         for heading, items in sections.items()
         if items
     )
@@ -52,7 +57,12 @@ def _body(method: Method, description: str) -> str:
 
 def _safe(name: str) -> bool:
     parts = PurePosixPath(name).parts
-    return bool(parts) and not set(name) & set("\\:") and not any(part.startswith((".", "/")) for part in parts) and name.lower() != "skill.md"
+    return (
+        bool(parts)
+        and not set(name) & set("\\:")
+        and not any(part.startswith((".", "/")) for part in parts)
+        and name.lower() != "skill.md"
+    )
 
 
 def _files(verbs: Verbs, stored: Stored, method: Method, name: str) -> dict[str, bytes]:
@@ -61,16 +71,29 @@ def _files(verbs: Verbs, stored: Stored, method: Method, name: str) -> dict[str,
     description = (stated or " ".join(f"{method.headline()}. {method.text[:300]}".split()))[:1024].strip()
     files, body = {path: data for path, data in method.files.items() if _safe(path)}, _body(method, stated)
     fields: dict[str, Any] = {"name": name, "description": description}
-    fields |= {key: original[key] for key in ("license", "allowed-tools", "compatibility") if isinstance(original.get(key), str) and 0 < len(original[key]) <= 500}
+    fields |= {
+        key: original[key]
+        for key in ("license", "allowed-tools", "compatibility")
+        if isinstance(original.get(key), str) and 0 < len(original[key]) <= 500
+    }
     fields["metadata"] = {
-        "hardwon-id": stored.id, "hardwon-title": method.headline(), "hardwon-status": str(stored.status),
-        "hardwon-originator": stored.attribution.originator, "hardwon-digest": skills.digest(description, body, files),
-        **({"hardwon-frontmatter": json.dumps(original, ensure_ascii=False)} if original and original != fields else {}),
+        "hardwon-id": stored.id,
+        "hardwon-title": method.headline(),
+        "hardwon-status": str(stored.status),
+        "hardwon-originator": stored.attribution.originator,
+        "hardwon-digest": skills.digest(description, body, files),
+        **(
+            {"hardwon-frontmatter": json.dumps(original, ensure_ascii=False)} if original and original != fields else {}
+        ),
     }
     # The reference validator ends the frontmatter at three hyphens anywhere, so they are escaped inside the quotes.
-    top = yaml.safe_dump(fields, default_style='"', sort_keys=False, allow_unicode=True, width=10**9).replace("--", "-\\x2D")
+    top = yaml.safe_dump(fields, default_style='"', sort_keys=False, allow_unicode=True, width=10**9).replace(
+        "--", "-\\x2D"
+    )
     notice = "\n".join(f"> {_line(line)}\n>" for line in _notice(verbs, stored)).removesuffix("\n>")
-    written = {"SKILL.md": f"---\n{_bare_keys(top)}---\n\n{skills.NOTICE_START}\n{notice}\n{skills.NOTICE_END}\n\n{body}\n".encode()}
+    written = {
+        "SKILL.md": f"---\n{_bare_keys(top)}---\n\n{skills.NOTICE_START}\n{notice}\n{skills.NOTICE_END}\n\n{body}\n".encode()
+    }
     for path, data in files.items():
         with suppress(binascii.Error):
             written[path] = base64.b64decode(data)
@@ -89,10 +112,18 @@ def write(verbs: Verbs, space: str, folder: Path, promoted_only: bool) -> Export
     before: dict[str, str] = json.loads(manifest.read_text("utf-8")) if manifest.is_file() else {}
     ours, wanted, names = {path.partition("/")[0] for path in before}, dict[str, bytes](), set[str]()
     for stored in verbs.each(kind="method", status="promoted" if promoted_only else None):
-        if isinstance(method := stored.record, Method) and not (stored.quarantined or stored.proposal or stored.status == "deprecated"):
+        if isinstance(method := stored.record, Method) and not (
+            stored.quarantined or stored.proposal or stored.status == "deprecated"
+        ):
             base = skills.slug(method.headline())[:56].strip("-") or "method"
             free = (name for n in count(1) if (name := base if n == 1 else f"{base}-{n}") not in names)
-            names.add(name := next(each for each in free if each in ours or not ((folder / each).exists() or (folder / each).is_symlink())))
+            names.add(
+                name := next(
+                    each
+                    for each in free
+                    if each in ours or not ((folder / each).exists() or (folder / each).is_symlink())
+                )
+            )
             wanted |= _files(verbs, stored, method, name)
     notes, after = [], {}
     for name in sorted(before.keys() | wanted.keys()):

@@ -68,7 +68,11 @@ def _outline(body: str) -> tuple[str, list[str]]:
 def _companions(skill: Path) -> dict[str, str]:
     folder = skill.parent.resolve()
     paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.resolve() == path)
-    kept = [p for p in paths if p != folder / skill.name and not any(part.startswith(".") for part in p.relative_to(folder).parts)]
+    kept = [
+        p
+        for p in paths
+        if p != folder / skill.name and not any(part.startswith(".") for part in p.relative_to(folder).parts)
+    ]
     if sum(path.stat().st_size for path in kept) > MAX_COMPANIONS:
         raise InvalidInputError(f"its companion files are over {MAX_COMPANIONS // 10**6} MB. Move the large ones out.")
     return {path.relative_to(folder).as_posix(): base64.b64encode(path.read_bytes()).decode() for path in kept}
@@ -83,7 +87,11 @@ def read(path: Path, source: str) -> Row:
     if not (body or description):
         raise InvalidInputError("it is empty.")
     row, stated = Row(str(path), marks=["document"]), fields.get("metadata")
-    ours = {key: stated.pop(key) for key in list(stated) if str(key).startswith("hardwon-")} if isinstance(stated, dict) else {}
+    ours = (
+        {key: stated.pop(key) for key in list(stated) if str(key).startswith("hardwon-")}
+        if isinstance(stated, dict)
+        else {}
+    )
     if stated == {}:
         del fields["metadata"]
     if "hardwon-id" in ours:

@@ -42,15 +42,25 @@ def read(file: TextIO) -> Iterator[tuple[int, Any]]:
     line = skipped + 1
     try:
         names = [cell.strip() for cell in next(reader)]
-        if twice := [name for name in names if name and sum(column_name(name) == column_name(each) for each in names) > 1]:
+        if twice := [
+            name for name in names if name and sum(column_name(name) == column_name(each) for each in names) > 1
+        ]:
             raise InvalidInputError(f"line {line}: the column {twice[0]!r} occurs twice. Rename one.")
         line = skipped + reader.line_num + 1
         for row in reader:
             cells = [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell.strip() for cell in row]
             if any(cells[len(names) :]):
-                raise InvalidInputError(f"line {line} has more cells than the header. Put quotes around a cell that holds {delimiter!r}.")
+                raise InvalidInputError(
+                    f"line {line} has more cells than the header. Put quotes around a cell that holds {delimiter!r}."
+                )
             if any(cells) and cells[: len(names)] != names:
-                yield line, {name or f"column_{place}": cell for place, (name, cell) in enumerate(zip(names, cells, strict=False), 1)}
+                yield (
+                    line,
+                    {
+                        name or f"column_{place}": cell
+                        for place, (name, cell) in enumerate(zip(names, cells, strict=False), 1)
+                    },
+                )
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InvalidInputError(f"line {line}: {error}. Check its quotation marks.") from None
@@ -62,7 +72,9 @@ def _cell(value: Any) -> str:
 
 
 def write(file: TextIO, records: Iterable[Stored]) -> int:
-    names = list(dict.fromkeys(["id", "kind", "title", "text", *STATES, *(n for m in KINDS.values() for n in m.model_fields)]))
+    names = list(
+        dict.fromkeys(["id", "kind", "title", "text", *STATES, *(n for m in KINDS.values() for n in m.model_fields)])
+    )
     writer, count = csv.writer(file, quoting=csv.QUOTE_ALL), 0
     file.write("\ufeff")  # without it, Excel reads the file in the local code page
     writer.writerow(names)

@@ -22,8 +22,15 @@ PerSection = Annotated[int, Field(ge=1, le=200)]
 
 
 def recall(
-    space: Space, task: Words, *, context: Context | None = None, limit: PerSection = 5, as_of: Time | None = None,
-    strategy: Strategy = "best", risk: Literal["normal", "high"] = "normal", rerank: bool = False,
+    space: Space,
+    task: Words,
+    *,
+    context: Context | None = None,
+    limit: PerSection = 5,
+    as_of: Time | None = None,
+    strategy: Strategy = "best",
+    risk: Literal["normal", "high"] = "normal",
+    rerank: bool = False,
     **filters: Unpack[Filters],
 ) -> Packet:
     """What is known about a task: methods, warnings, past episodes and knowledge, with conflicts and provenance."""
@@ -34,8 +41,13 @@ def recall(
         mentioned = view.many([*(hit.id for hits in sections.values() for hit in hits), *chosen.omitted])
         disputes = [review.describe(view, conflict) for conflict in conflicts.open_conflicts(view, mentioned.values())]
         packet = Packet(
-            task=task, strategy=strategy, **sections, conflicts=disputes, omitted=list(chosen.omitted.values()),
-            assessment=assessment.assess(sections, disputes, chosen), receipt=new_id("receipt"),
+            task=task,
+            strategy=strategy,
+            **sections,
+            conflicts=disputes,
+            omitted=list(chosen.omitted.values()),
+            assessment=assessment.assess(sections, disputes, chosen),
+            receipt=new_id("receipt"),
         )
     request = {"context": context, "limit": limit, "as_of": as_of, "strategy": strategy, "risk": risk, "rerank": rerank}
     _record(view, packet, sections, request | filters)
@@ -44,7 +56,9 @@ def recall(
 
 def _record(view: View, packet: Packet, sections: dict[str, list[Hit]], request: dict[str, Any]) -> None:
     ranking = [
-        {"id": hit.id, "section": name, "score": hit.score, "parts": hit.parts} for name, hits in sections.items() for hit in hits
+        {"id": hit.id, "section": name, "score": hit.score, "parts": hit.parts}
+        for name, hits in sections.items()
+        for hit in hits
     ]
     detail = {
         "task": packet.task,
@@ -68,7 +82,9 @@ def check(space: Space, plan: Words, *, context: Context | None = None, limit: P
     best: dict[str, Hit] = {}
     with space.read() as view:
         for text in dict.fromkeys([plan, *lines]):
-            query = Query.of(space, text, context or {}, limit, None, "best", False, False, reading.Filters(kind="anti_pattern"))
+            query = Query.of(
+                space, text, context or {}, limit, None, "best", False, False, reading.Filters(kind="anti_pattern")
+            )
             for hit in expansion.expand(view, query, selection.select(view, query))["warnings"]:
                 best[hit.id] = max(hit, best.get(hit.id, hit), key=lambda each: each.score)
     return Page[Hit](items=sorted(best.values(), key=lambda hit: -hit.score)[:limit])

@@ -15,7 +15,9 @@ def confidence(relevances: list[float], best: Hit | None) -> float:
     """A logistic curve over the best match and its lead on the field, fitted as docs/benchmarks.md describes."""
     if not best:
         return 0.0
-    match = sum(best.parts.get(part, 0.0) for part in ("meaning", "wording", "like_tasks", "learned", "balance", "named"))
+    match = sum(
+        best.parts.get(part, 0.0) for part in ("meaning", "wording", "like_tasks", "learned", "balance", "named")
+    )
     return round(1 / (1 + exp(-(9 * match - 4.6))), 3)
 
 
@@ -30,18 +32,36 @@ def _missing(best: Hit | None, knowledge: list[Hit]) -> Iterator[str]:
             yield f"known gap {hit.id}: {hit.record.missing or hit.record.headline()}"
 
 
-def _verdict(best: Hit | None, sure: float, gap: Lacuna | None, conflicts: list[Conflict], chosen: Selection) -> tuple[Unknown | None, str]:
+def _verdict(
+    best: Hit | None, sure: float, gap: Lacuna | None, conflicts: list[Conflict], chosen: Selection
+) -> tuple[Unknown | None, str]:
     if best and any(best.id in each.records and each.cause != "suspected" for each in conflicts):
-        return "conflicting", "Sources disagree. Check which side holds in your case before acting, and report what you find."
+        return (
+            "conflicting",
+            "Sources disagree. Check which side holds in your case before acting, and report what you find.",
+        )
     if sure < UNSURE and (chosen.omitted or chosen.filtered):
-        return "not_retrieved", "Matches exist, but were held back or filtered out. See why, and change the context or filters."
+        return (
+            "not_retrieved",
+            "Matches exist, but were held back or filtered out. See why, and change the context or filters.",
+        )
     if gap and (sure < 0.5 or (best and best.support == "speculative")):
         return "no_evidence", "This is a known gap. Find out first-hand, and record the answer."
     if sure < UNSURE:
-        return "out_of_scope", "Nothing stored is close to this task. Work it out, then report how it went."
+        found = (
+            "Only weak matches were found. Judge if they fit"
+            if best
+            else "Nothing stored is close to this task. Work it out"
+        )
+        return "out_of_scope", f"{found}, then report how it went."
     if best and best.support in ("speculative", "stale", "blocked"):
         return "no_evidence", f"The best match is {best.support}. Try it with care, then report the outcome."
-    return None, "Check what is unverified, act, then report the outcome." if best and best.to_check else "Act, then report the outcome."
+    return (
+        None,
+        "Check what is unverified, act, then report the outcome."
+        if best and best.to_check
+        else "Act, then report the outcome.",
+    )
 
 
 def assess(sections: dict[str, list[Hit]], conflicts: list[Conflict], chosen: Selection) -> Assessment:
@@ -54,4 +74,6 @@ def assess(sections: dict[str, list[Hit]], conflicts: list[Conflict], chosen: Se
     unknown, action = _verdict(best, sure, gap, conflicts, chosen)
     if gap and unknown == "no_evidence" and (step := gap.how_to_check or gap.next_query):
         action += f" Suggested: {step}"
-    return Assessment(confidence=sure, unknown=unknown, missing_evidence=list(_missing(best, knowledge)), next_action=action)
+    return Assessment(
+        confidence=sure, unknown=unknown, missing_evidence=list(_missing(best, knowledge)), next_action=action
+    )

@@ -23,7 +23,9 @@ CAVEATS = 5
 def expand(view: View, query: Query, chosen: Selection) -> dict[str, list[Hit]]:
     sections = dict(chosen.sections)
     states: list[Any] = [each.node.state for section in sections.values() for each in section]
-    view.many(id for state in states for marks in ("warnings", "objections", "conflicts") for id in state.get(marks, ()))
+    view.many(
+        id for state in states for marks in ("warnings", "objections", "conflicts") for id in state.get(marks, ())
+    )
     view.names(state[role] for state in states for role in ("author", "originator"))
     sections["warnings"] = _with_aimed_warnings(view, query, sections["methods"], sections["warnings"])
     return {name: [_hit(view, query, each) for each in section] for name, section in sections.items()}
@@ -41,7 +43,9 @@ def _with_aimed_warnings(view: View, query: Query, methods: list[Scored], trigge
 
 def _freshness(view: View, query: Query, node: Node) -> float:
     last_success = node.state.get("track", {}).get("worked")
-    latest = max(node.state["began_at"], node.state.get("renewed_at", ""), f"{last_success}T00:00+00:00" if last_success else "")
+    latest = max(
+        node.state["began_at"], node.state.get("renewed_at", ""), f"{last_success}T00:00+00:00" if last_success else ""
+    )
     days = max(0.0, (query.now - datetime.fromisoformat(latest)).total_seconds() / 86_400)
     return round(float(0.5 ** (days / view.policy.half_life_days)), 3)
 
@@ -53,11 +57,22 @@ def _support(view: View, query: Query, node: Node, freshness: float) -> Support:
     if "conflicts" in state and any(c.state["cause"] != "suspected" for c in conflicts.open_conflicts(view, [node])):
         return "conflicted"
     ends = (record.review_by, record.valid_until if isinstance(record, Claim) else None)
-    if any(end and end <= query.now for end in ends) or state.get("degraded") or (node.kind == "claim" and freshness < STALE):
+    if (
+        any(end and end <= query.now for end in ends)
+        or state.get("degraded")
+        or (node.kind == "claim" and freshness < STALE)
+    ):
         return "stale"
-    if record.provenance.synthetic or (isinstance(record, Claim) and record.valid_from and record.valid_from > query.now):
+    if record.provenance.synthetic or (
+        isinstance(record, Claim) and record.valid_from and record.valid_from > query.now
+    ):
         return "speculative"
-    if state.get("crystallized") or state.get("corroborations") or state["access"] == "direct" or state.get("verdict") == "ready":
+    if (
+        state.get("crystallized")
+        or state.get("corroborations")
+        or state["access"] == "direct"
+        or state.get("verdict") == "ready"
+    ):
         return "grounded"
     witnessed = node.kind == "episode" or state.get("track", {}).get("successes") or state.get("renewed_at")
     return "inferred" if witnessed or state.get("hops") or record.provenance.sources else "speculative"
@@ -79,9 +94,16 @@ def _hit(view: View, query: Query, scored: Scored) -> Hit:
     if node.kind == "claim" and "confidence" in node.content:
         fields["confidence"] = round(node.content["confidence"] * freshness, 3)
     if fields["objections"]:
-        gravest = sorted(fields["objections"], key=lambda id: node.state["objections"][id] not in ("severe", "challenge"))
+        gravest = sorted(
+            fields["objections"], key=lambda id: node.state["objections"][id] not in ("severe", "challenge")
+        )
         fields["caveats"] = [reading.brief(view, each) for each in view.many(gravest[:CAVEATS]).values()]
     return Hit(
-        **fields, score=round(scored.score, 4), parts=scored.parts, to_check=to_check, freshness=freshness,
-        applicability="unverified" if to_check else "applies", support=_support(view, query, node, freshness),
+        **fields,
+        score=round(scored.score, 4),
+        parts=scored.parts,
+        to_check=to_check,
+        freshness=freshness,
+        applicability="unverified" if to_check else "applies",
+        support=_support(view, query, node, freshness),
     )

@@ -12,7 +12,9 @@ from hardwon.review import Conflict
 
 Support = Literal["grounded", "inferred", "speculative", "conflicted", "stale", "blocked"]
 Unknown = Literal["not_retrieved", "no_evidence", "conflicting", "out_of_scope"]
-Reason = Literal["deprecated", "proposal", "quarantined", "precondition_failed", "transfer_limit", "other_context", "unproven"]
+Reason = Literal[
+    "deprecated", "proposal", "quarantined", "precondition_failed", "transfer_limit", "other_context", "unproven"
+]
 
 
 class Hit(Stored):

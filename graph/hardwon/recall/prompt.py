@@ -65,7 +65,7 @@ def details(hit: "Hit") -> Iterator[str]:
         yield from (record.task, record.text[:1000], record.diagnosis, record.rationale)
         yield ", ".join(record.attempted()[:20])
     elif record:
-        yield record.body()
+        yield from (record.text, *([] if record.text and record.kind == "claim" else record.parts()))
 
 
 def _disputes(packet: "Packet", id: str, brief: bool) -> Iterator[str]:
@@ -76,7 +76,10 @@ def _disputes(packet: "Packet", id: str, brief: bool) -> Iterator[str]:
         shown = rivals[: 1 if brief else 3]
         named = "; ".join(f"[{side.id}] {side.title[: 80 if brief else 200]}" for side in shown)
         more = len(conflict.records) - 1 - len(shown)
-        yield f"{'May conflict' if conflict.cause == 'suspected' else 'CONFLICT'} with {named}" + f" and {more} more" * bool(more)
+        yield (
+            f"{'May conflict' if conflict.cause == 'suspected' else 'CONFLICT'} with {named}"
+            + f" and {more} more" * bool(more)
+        )
 
 
 def _forms(packet: "Packet", heading: str, hit: "Hit") -> list[str]:
@@ -87,7 +90,13 @@ def _forms(packet: "Packet", heading: str, hit: "Hit") -> list[str]:
     body = [line for line in details(hit) if line and line != title]
     long = [head, *_disputes(packet, hit.id, False), *checks, *body, *caveats]
     gist = hit.record.corrected_approach if isinstance(hit.record, AntiPattern) else next(iter(body), "")
-    short = [head, *_disputes(packet, hit.id, True), *checks[:1], *caveats[:1], f"{gist[:160]}... (get it by id for the rest)"]
+    short = [
+        head,
+        *_disputes(packet, hit.id, True),
+        *checks[:1],
+        *caveats[:1],
+        f"{gist[:160]}... (get it by id for the rest)",
+    ]
     least = [head, *_disputes(packet, hit.id, True), "(get it by id before use)"]
     return [f"{heading} " + quote("\n".join(lines), 40_000) for lines in (long, short, least)]
 
@@ -98,8 +107,18 @@ def render(packet: "Packet", max_tokens: int) -> str:
         if max_tokens < 0:
             raise InvalidInputError("max_tokens: give zero or more.")
         return ""
-    headings = {"WARNING": packet.warnings, "METHOD": packet.methods, "KNOWN": packet.knowledge, "EPISODE": packet.episodes}
-    hits = {hit.id: (heading, hit) for heading, each in headings.items() for hit in each if "since_retracted" not in hit.flags}
+    headings = {
+        "WARNING": packet.warnings,
+        "METHOD": packet.methods,
+        "KNOWN": packet.knowledge,
+        "EPISODE": packet.episodes,
+    }
+    hits = {
+        hit.id: (heading, hit)
+        for heading, each in headings.items()
+        for hit in each
+        if "since_retracted" not in hit.flags
+    }
     forms = {id: _forms(packet, heading, hit) for id, (heading, hit) in hits.items()}
     forms |= _notes(packet)
     room, chosen = max_tokens - frame, dict[str, str]()
@@ -111,7 +130,9 @@ def render(packet: "Packet", max_tokens: int) -> str:
             if any(each not in chosen for each in warnings):
                 continue  # a method is never shown without the warnings against it
             room += tokens(chosen[id]) + 1 if id in chosen else 0
-            if fitting := next((form for form in forms[id][pass_] if len(form) <= 8 * room and tokens(form) < room), None):
+            if fitting := next(
+                (form for form in forms[id][pass_] if len(form) <= 8 * room and tokens(form) < room), None
+            ):
                 chosen[id] = fitting
                 room -= tokens(fitting) + 1
     return "\n".join([OPEN, *(chosen[id] for id in forms if id in chosen), CLOSE])
@@ -119,15 +140,25 @@ def render(packet: "Packet", max_tokens: int) -> str:
 
 def _notes(packet: "Packet") -> dict[str, list[str]]:
     assessment = packet.assessment
-    state = f"ASSESSMENT confidence {assessment.confidence:.2f}" + (f", {assessment.unknown}" if assessment.unknown else "")
+    state = f"ASSESSMENT confidence {assessment.confidence:.2f}" + (
+        f", {assessment.unknown}" if assessment.unknown else ""
+    )
     notes = {
         f"\0{each.id}": [
-            "HELD BACK " + quote(f"[{each.id}] {each.reason} {each.detail}".strip() + (f", use [{each.replacement}]" if each.replacement else ""), 400)
+            "HELD BACK "
+            + quote(
+                f"[{each.id}] {each.reason} {each.detail}".strip()
+                + (f", use [{each.replacement}]" if each.replacement else ""),
+                400,
+            )
         ]
         for each in packet.omitted
         if not any(each.id in conflict.records for conflict in packet.conflicts)
     }
-    return notes | {"\0assessment": [f"{state}. {quote(assessment.next_action, 400)}", state], "\0receipt": [f"RECEIPT {packet.receipt}"]}
+    return notes | {
+        "\0assessment": [f"{state}. {quote(assessment.next_action, 400)}", state],
+        "\0receipt": [f"RECEIPT {packet.receipt}"],
+    }
 
 
 def _conflicted(packet: "Packet") -> list["Hit"]:
@@ -143,6 +174,18 @@ def _by_priority(packet: "Packet") -> list[str]:
     aimed = [hit for hit in packet.warnings if first and hit.id in first[0].warned_by]
     essentials = [*aimed, *first, *packet.warnings, *_conflicted(packet)]
     others = [packet.episodes, packet.knowledge] if packet.strategy == "adversarial" else []
-    rest = [hit for hits in (*others, packet.knowledge[:1], packet.methods[1:2], packet.episodes[:1], packet.methods, packet.knowledge, packet.episodes) for hit in hits]
+    rest = [
+        hit
+        for hits in (
+            *others,
+            packet.knowledge[:1],
+            packet.methods[1:2],
+            packet.episodes[:1],
+            packet.methods,
+            packet.knowledge,
+            packet.episodes,
+        )
+        for hit in hits
+    ]
     ids = [*(hit.id for hit in essentials), "\0assessment", "\0receipt", *(hit.id for hit in rest)]
     return list(dict.fromkeys([*ids, *(f"\0{each.id}" for each in packet.omitted)]))

@@ -28,8 +28,16 @@ class Query:
 
     @classmethod
     def of(
-        cls, space: Space, task: str, context: Context, limit: int, as_of: datetime | None, strategy: Strategy,
-        proven_only: bool, rerank: bool, filters: Filters,
+        cls,
+        space: Space,
+        task: str,
+        context: Context,
+        limit: int,
+        as_of: datetime | None,
+        strategy: Strategy,
+        proven_only: bool,
+        rerank: bool,
+        filters: Filters,
     ) -> "Query":
         terms = text.query_terms(text.hashed(text.words(task[:20_000])))
         now = as_of or datetime.now(UTC)

@@ -47,7 +47,11 @@ def relevance(node: Node, match: dict[bool, tuple[float, float]], learned_share:
     lessons = len(node.state.get("lessons", ()))
     handicap = HEAD_START * min(1.0, 2 * learned_share) * lessons / (lessons + 2)
     options = [
-        {"meaning": cosine, "wording": lexical, "learned" if learned else "balance": -handicap if learned else -handicap / 2}
+        {
+            "meaning": cosine,
+            "wording": lexical,
+            "learned" if learned else "balance": -handicap if learned else -handicap / 2,
+        }
         for learned, (cosine, lexical) in match.items()
     ]
     return max(options, key=lambda parts: sum(parts.values()))
@@ -58,7 +62,11 @@ def experience(episodes: Iterable[tuple[Node, float]]) -> dict[str, float]:
     nearest: dict[str, float] = defaultdict(float)
     votes: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for node, cosine in episodes:
-        if cosine <= LIKE_TASK or not node.state.get("counted") or node.content.get("stage", "operational") != "operational":
+        if (
+            cosine <= LIKE_TASK
+            or not node.state.get("counted")
+            or node.content.get("stage", "operational") != "operational"
+        ):
             continue
         for method in node.targets("used"):
             success = node.state["outcome"] == "success"
@@ -66,7 +74,9 @@ def experience(episodes: Iterable[tuple[Node, float]]) -> dict[str, float]:
             votes[method][node.state["author"]] += (cosine - LIKE_TASK) * (-1 if success else 1)
     # One actor's failures count for only so much, however many it reports.
     against = {method: max(0.0, sum(max(-1.0, min(1.0, v)) for v in by.values())) for method, by in votes.items()}
-    return {method: 0.3 * nearest[method] * (not against[method]) - min(0.3, 0.25 * against[method]) for method in votes}
+    return {
+        method: 0.3 * nearest[method] * (not against[method]) - min(0.3, 0.25 * against[method]) for method in votes
+    }
 
 
 def standing(view: View, query: Query, node: Node) -> dict[str, float]:

@@ -16,7 +16,13 @@ from hardwon.records.kinds import KINDS, tier
 from hardwon.records.node import LIVE_LANES, Node, home_lane
 from hardwon.store.base import Candidate, Found
 
-SECTIONS = {"method": "methods", "anti_pattern": "warnings", "episode": "episodes", "idea": "knowledge", "knowledge": "knowledge"}
+SECTIONS = {
+    "method": "methods",
+    "anti_pattern": "warnings",
+    "episode": "episodes",
+    "idea": "knowledge",
+    "knowledge": "knowledge",
+}
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 STRONG = 0.15
 """How far above the floor a record that is held back must score to be named."""
@@ -43,12 +49,19 @@ def select(view: View, query: Query) -> Selection:
         if not query.filters.get("trajectory"):
             found |= view.session.search(query.vector, query.terms, wanted)
         chosen = _choose(view, query, found)
-        short = {lane for lane, name in SECTIONS.items() if len(chosen.sections[name]) < query.limit and _asked_for(query, lane)}
+        short = {
+            lane
+            for lane, name in SECTIONS.items()
+            if len(chosen.sections[name]) < query.limit and _asked_for(query, lane)
+        }
         short |= {"past", "held"} if short and view.position is not None else set()
         wanted = {
             lane: count * WIDEN
             for lane, count in wanted.items()
-            if lane in short and lane in found and len(found[lane].candidates) >= count and _may_hold_more(view, lane, found[lane])
+            if lane in short
+            and lane in found
+            and len(found[lane].candidates) >= count
+            and _may_hold_more(view, lane, found[lane])
         }
         if not wanted or query.filters.get("trajectory"):
             return chosen
@@ -79,15 +92,32 @@ def _in_trajectory(view: View, query: Query) -> dict[str, Found]:
     if not query.filters.get("trajectory"):
         return {}
     entries = view.session.entries([node.id for node in reading.select(view, query.filters)])
-    candidates = [Candidate(e.id, e.part, float(e.vector @ query.vector), float(np.isin(query.terms, e.terms).sum() / max(1, len(query.terms)))) for e in entries]
+    candidates = [
+        Candidate(
+            e.id,
+            e.part,
+            float(e.vector @ query.vector),
+            float(np.isin(query.terms, e.terms).sum() / max(1, len(query.terms))),
+        )
+        for e in entries
+    ]
     return {"trajectory": Found(sorted(candidates, key=lambda each: -each.cosine), 0.0)}
 
 
 def _score(view: View, query: Query, found: dict[str, Found]) -> list[Scored]:
     present = view.position is None  # what recall has learned comes from outcomes that an earlier time did not have
-    lanes = {lane: ranking.matches(each, -1 if lane == "trajectory" else _floor(view, lane), present) for lane, each in found.items()}
+    lanes = {
+        lane: ranking.matches(each, -1 if lane == "trajectory" else _floor(view, lane), present)
+        for lane, each in found.items()
+    }
     nodes = view.many(id for each in lanes.values() for id in each)
-    tried = (e for lane in ("episode", "past") if lane in found for e in found[lane].candidates if e.part == 0 and e.id in nodes)
+    tried = (
+        e
+        for lane in ("episode", "past")
+        if lane in found
+        for e in found[lane].candidates
+        if e.part == 0 and e.id in nodes
+    )
     experience = ranking.experience((nodes[e.id], e.cosine) for e in tried if nodes[e.id].live)
     scored: dict[str, Scored] = {}
     for lane, matches in lanes.items():
@@ -103,7 +133,12 @@ def _choose(view: View, query: Query, found: dict[str, Found]) -> Selection:
     chosen, room = Selection(), query.limit * (4 if query.rerank else 1)
     for each in _score(view, query, found):
         node, section = each.node, chosen.sections[SECTIONS[home_lane(each.node.kind)]]
-        if node.lane in (None, "past") or (node.kind == "objection" and node.targets("about") and query.strategy != "adversarial" and not query.filters.get("kind")):
+        if node.lane in (None, "past") or (
+            node.kind == "objection"
+            and node.targets("about")
+            and query.strategy != "adversarial"
+            and not query.filters.get("kind")
+        ):
             continue
         if not reading.matches(view, node, query.filters):
             chosen.filtered += node.live
@@ -114,7 +149,10 @@ def _choose(view: View, query: Query, found: dict[str, Found]) -> Selection:
             continue
         if not (held := _held_back(view, query, node)):
             section.append(each)
-        elif each.relevance >= view.policy.relevance_floor + STRONG * (not node.live) and len(chosen.omitted) < 2 * query.limit:
+        elif (
+            each.relevance >= view.policy.relevance_floor + STRONG * (not node.live)
+            and len(chosen.omitted) < 2 * query.limit
+        ):
             chosen.omitted[node.id] = _omission(node, *held)
     if query.rerank:
         _rerank(query, chosen)
@@ -127,7 +165,11 @@ def _held_back(view: View, query: Query, node: Node) -> tuple[Reason, str] | Non
         return "quarantined", ""
     if node.state.get("proposal") or node.state.get("status") == "deprecated":
         return "proposal" if node.state.get("proposal") else "deprecated", ""
-    if query.proven_only and node.kind == "method" and (node.state["status"] != "promoted" or node.state.get("degraded")):
+    if (
+        query.proven_only
+        and node.kind == "method"
+        and (node.state["status"] != "promoted" or node.state.get("degraded"))
+    ):
         return "unproven", "high risk takes only promoted methods that are not degraded"
     return applicability.obstacle(node.record, query.context)
 
@@ -135,7 +177,13 @@ def _held_back(view: View, query: Query, node: Node) -> tuple[Reason, str] | Non
 def _omission(node: Node, reason: Reason, detail: str) -> Omitted:
     if reason == "quarantined":
         return Omitted(id=node.id, reason=reason)
-    return Omitted(id=node.id, reason=reason, title=node.record.headline(), detail=detail, replacement=node.state.get("replacement"))
+    return Omitted(
+        id=node.id,
+        reason=reason,
+        title=node.record.headline(),
+        detail=detail,
+        replacement=node.state.get("replacement"),
+    )
 
 
 def _rerank(query: Query, chosen: Selection) -> None:

@@ -135,7 +135,9 @@ class Record(Model):
 
 def space_name(name: str) -> str:
     if not re.fullmatch(SPACE_PATTERN, name):
-        raise InvalidInputError("space: use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit.")
+        raise InvalidInputError(
+            "space: use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit."
+        )
     return name
 
 

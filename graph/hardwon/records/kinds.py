@@ -1,7 +1,7 @@
 """The kinds of record. A new kind takes a model here, a class in the ontology and a shape."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, JsonValue, ValidationError
 
@@ -226,11 +226,23 @@ class Benchmark(Record):
         return [self.workflow, self.baseline, *self.negative_slices]
 
 
-_Kinds = Method | AntiPattern | Episode | Trace | Claim | Origin | Concept | Idea | Goal | Lacuna | Objection | Benchmark
+_Kinds = (
+    Method | AntiPattern | Episode | Trace | Claim | Origin | Concept | Idea | Goal | Lacuna | Objection | Benchmark
+)
 AnyRecord = Annotated[_Kinds, Field(discriminator="kind")]
 KINDS: dict[str, type[Record]] = {model.model_fields["kind"].default: model for model in get_args(_Kinds)}
 Kind = Literal[
-    "method", "anti_pattern", "episode", "trace", "claim", "origin", "concept", "idea", "goal", "lacuna", "objection",
+    "method",
+    "anti_pattern",
+    "episode",
+    "trace",
+    "claim",
+    "origin",
+    "concept",
+    "idea",
+    "goal",
+    "lacuna",
+    "objection",
     "benchmark",
 ]
 PROCEDURAL = ("method", "anti_pattern")

@@ -14,8 +14,40 @@ from hardwon.records.node import Node
 Cause = Literal["declared", "challenge", "value", "warning", "fork", "suspected"]
 _NEGATIONS = {"not", "no", "never", "cannot", "without", "none", "nobody", "nothing", "neither"}
 _FILLERS = {"do", "does", "did", "a", "an", "the", "can", "will", "always", "with", "any", "is", "are"}
-_NUMBERS = {"one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twelve", "twenty", "hundred"}
-_NAMING = {"version", "v", "release", "step", "node", "host", "server", "shard", "ticket", "issue", "order", "room", "run", "case", "item", "number", "#"}
+_NUMBERS = {
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "twelve",
+    "twenty",
+    "hundred",
+}
+_NAMING = {
+    "version",
+    "v",
+    "release",
+    "step",
+    "node",
+    "host",
+    "server",
+    "shard",
+    "ticket",
+    "issue",
+    "order",
+    "room",
+    "run",
+    "case",
+    "item",
+    "number",
+    "#",
+}
 
 
 def sides(view: View, conflict: Node) -> list[Node]:
@@ -60,7 +92,9 @@ def overlap(one: Record, other: Record) -> bool:
         return False
     if not (isinstance(one, Claim) and isinstance(other, Claim)):
         return True
-    apart = any(a.valid_until and b.valid_from and a.valid_until <= b.valid_from for a, b in ((one, other), (other, one)))
+    apart = any(
+        a.valid_until and b.valid_from and a.valid_until <= b.valid_from for a, b in ((one, other), (other, one))
+    )
     return not apart and one.stance == other.stance and (one.stance == "belief" or one.holder == other.holder)
 
 
@@ -127,13 +161,17 @@ def seem_to_contradict(one: str, other: str) -> bool:
     if end - start != 1 or not (_is_quantity(a[start]) and _is_quantity(b[start])):
         return False
     # In "Server 3 is down" the number names the subject, so "Server 4 is down" is about something else.
-    names_subject = start > 0 and (a[start - 1] in _NAMING or bool(re.match(rf"\W*\w+ {re.escape(a[start])} (is|are|has|was)\b", one.casefold())))
+    names_subject = start > 0 and (
+        a[start - 1] in _NAMING or bool(re.match(rf"\W*\w+ {re.escape(a[start])} (is|are|has|was)\b", one.casefold()))
+    )
     return not names_subject and a[start].replace(",", "") != b[start].replace(",", "")
 
 
 def suspect(change: Change, node: Node, others: Iterable[Node]) -> None:
     """Join the suspicion that any of the others is already under, or open one."""
-    others = [o for o in others if o.id != node.id and o.live and overlap(node.record, o.record) and not _compared(node, o)]
+    others = [
+        o for o in others if o.id != node.id and o.live and overlap(node.record, o.record) and not _compared(node, o)
+    ]
     known = change.many(id for other in others for id, is_open in other.state.get("conflicts", {}).items() if is_open)
     running = next((c for c in known.values() if c.state["cause"] == "suspected"), None)
     ids = [node.id, *(other.id for other in others)]

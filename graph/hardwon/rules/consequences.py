@@ -70,7 +70,9 @@ def _succeed(change: Change, node: Node) -> None:
 
 
 def _hand_down_dissent(change: Change, parent: Node, node: Node) -> None:
-    change.update(node.id, "inherited", warnings=parent.state.get("warnings", {}), objections=parent.state.get("objections", {}))
+    change.update(
+        node.id, "inherited", warnings=parent.state.get("warnings", {}), objections=parent.state.get("objections", {})
+    )
     revalidate(change, node.id)
 
 

@@ -66,8 +66,16 @@ def compare(view: View, a: str, b: str) -> Comparison:
         gain = track_a.successes / max(1, track_a.trials) - track_b.successes / max(1, track_b.trials)
         better = a if track_a.low > track_b.high else b if track_b.low > track_a.high else None
     return Comparison(
-        a=a, b=b, shared_tasks=len(shared), only_a=only_a, only_b=only_b, gain=round(gain, 4), paired=paired,
-        better=better, cost_a=mean_cost(tried[0]), cost_b=mean_cost(tried[1]),
+        a=a,
+        b=b,
+        shared_tasks=len(shared),
+        only_a=only_a,
+        only_b=only_b,
+        gain=round(gain, 4),
+        paired=paired,
+        better=better,
+        cost_a=mean_cost(tried[0]),
+        cost_b=mean_cost(tried[1]),
     )
 
 
@@ -91,7 +99,10 @@ def _gains(view: View, node: Node) -> Iterator[tuple[bool, str]]:
             net = report.capability - report.baseline_capability - report.integration_cost
             fair = bool(report.budget) and not _outspends(report.budget, report.baseline_budget)
             worse = f", worse on {len(report.negative_slices)} slices" if report.negative_slices else ""
-            yield net > 0 and fair, f"net gain {net:+.2f} in {other.id}{worse}" + ("" if fair else ", but budgets are unequal or unstated")
+            yield (
+                net > 0 and fair,
+                f"net gain {net:+.2f} in {other.id}{worse}" + ("" if fair else ", but budgets are unequal or unstated"),
+            )
 
 
 def _unready(view: View, node: Node) -> Iterator[str]:
@@ -100,13 +111,25 @@ def _unready(view: View, node: Node) -> Iterator[str]:
         total, runs = spent.get(tracks.resource_key(view, resource), (0, 1))
         if total / runs > limit:
             yield f"its mean {resource} is {total / runs:g}, over the profile's {limit:g}"
-    yield from (f"it states no {name.replace('_', ' ')}" for name in ("preconditions", "failure_modes") if not getattr(method, name))
-    yield from (f"it depends on {id}, which is not live" for id, each in view.many(node.targets("depends_on")).items() if not each.live)
+    yield from (
+        f"it states no {name.replace('_', ' ')}"
+        for name in ("preconditions", "failure_modes")
+        if not getattr(method, name)
+    )
+    yield from (
+        f"it depends on {id}, which is not live"
+        for id, each in view.many(node.targets("depends_on")).items()
+        if not each.live
+    )
 
 
 def _disputes(view: View, node: Node) -> Iterator[str]:
-    yield from (f"conflict {c.id} is open" for c in conflicts.open_conflicts(view, [node]) if c.state["cause"] != "suspected")
-    yield from (f"objection {id} is severe" for id, force in node.state.get("objections", {}).items() if force == "severe")
+    yield from (
+        f"conflict {c.id} is open" for c in conflicts.open_conflicts(view, [node]) if c.state["cause"] != "suspected"
+    )
+    yield from (
+        f"objection {id} is severe" for id, force in node.state.get("objections", {}).items() if force == "severe"
+    )
     if node.state.get("undermined"):
         yield "it rests on a retracted record"
 
@@ -128,12 +151,22 @@ def _listed(name: str, problems: Iterator[str], otherwise: str) -> Check:
 def _method_checks(view: View, node: Node) -> list[Check]:
     track, needed, gains = node.state.get("track", {}), tracks.threshold(view, node), list(_gains(view, node))
     figures, falling = tracks.summary(track), track.get("alarm", 0) >= statistics.ALARM
-    reliability = f"{figures.successes} of {figures.trials} trials succeeded; lower bound {figures.low:.2f}, needs {needed:.2f}"
+    reliability = (
+        f"{figures.successes} of {figures.trials} trials succeeded; lower bound {figures.low:.2f}, needs {needed:.2f}"
+    )
     breadth = f"{len(track.get('tasks', ()))} tasks on {len(track.get('days', ()))} days, counted up to {tracks.BREADTH_KEPT}; needs {view.policy.breadth} of either"
     return [
-        Check(name="reliability", passed=figures.low >= needed and not falling, detail=reliability + "; recent outcomes have fallen" * falling),
+        Check(
+            name="reliability",
+            passed=figures.low >= needed and not falling,
+            detail=reliability + "; recent outcomes have fallen" * falling,
+        ),
         Check(name="breadth", passed=tracks.breadth(track) >= view.policy.breadth, detail=breadth),
-        Check(name="net_gain", passed=not gains or any(ok for ok, _ in gains), detail="; ".join(why for _, why in gains) or "no baseline is named"),
+        Check(
+            name="net_gain",
+            passed=not gains or any(ok for ok, _ in gains),
+            detail="; ".join(why for _, why in gains) or "no baseline is named",
+        ),
         _listed("readiness", _unready(view, node), "cost, preconditions, failure modes and dependencies are in order"),
         _listed("disputes", _disputes(view, node), "no open conflict or severe objection"),
         _listed("regressions", _untested_warnings(view, node), "no confirmed warning is left untested"),
@@ -146,9 +179,17 @@ def _anti_pattern_checks(view: View, node: Node) -> list[Check]:
     linked = {each.id: each for each in [*direct, *tracks.drawn_on(view, node)]}.values()
     failures = sum(tracks.counts(each) and each.state["outcome"] != "success" for each in linked)
     stated = len(lesson.evidence) + len(node.state.get("corroborations", ()))
-    missing = (f"it states no {name.replace('_', ' ')}" for name in ("observed_harm", "corrected_approach") if not getattr(lesson, name))
+    missing = (
+        f"it states no {name.replace('_', ' ')}"
+        for name in ("observed_harm", "corrected_approach")
+        if not getattr(lesson, name)
+    )
     return [
-        Check(name="evidence", passed=failures + stated > 0, detail=f"{failures} failed episodes and {stated} other pieces of evidence; needs one"),
+        Check(
+            name="evidence",
+            passed=failures + stated > 0,
+            detail=f"{failures} failed episodes and {stated} other pieces of evidence; needs one",
+        ),
         _listed("readiness", missing, "harm and corrected approach are stated"),
         _listed("disputes", _disputes(view, node), "no open conflict or severe objection"),
     ]
@@ -156,10 +197,16 @@ def _anti_pattern_checks(view: View, node: Node) -> list[Check]:
 
 def evaluate(view: View, node: Node) -> Gate:
     if node.lane in (None, "quarantined") or node.state.get("quarantined"):
-        return Gate(id=node.id, passed=False, checks=[Check(name="standing", passed=False, detail="it is quarantined or erased")])
+        return Gate(
+            id=node.id,
+            passed=False,
+            checks=[Check(name="standing", passed=False, detail="it is quarantined or erased")],
+        )
     checks = _method_checks(view, node) if node.kind == "method" else _anti_pattern_checks(view, node)
     if not node.live:
-        checks.insert(0, Check(name="standing", passed=False, detail="it is retracted, superseded, deprecated or only proposed"))
+        checks.insert(
+            0, Check(name="standing", passed=False, detail="it is retracted, superseded, deprecated or only proposed")
+        )
     amplifies = node.kind == "method" and any(ok for ok, _ in _gains(view, node))
     return Gate(id=node.id, passed=all(check.passed for check in checks), checks=checks, amplifies=amplifies)
 
@@ -167,4 +214,10 @@ def evaluate(view: View, node: Node) -> Gate:
 def promotion(change: Change, node: Node) -> dict[str, Any]:
     """Promotion settles the warnings that it showed, and restarts the watch for a fall."""
     shown = sorted(node.state.get("warnings", ()))
-    return {"status": "promoted", "promoted_at": change.head.seq, "shown": shown, "degraded": None, "track": {"alarm": None}}
+    return {
+        "status": "promoted",
+        "promoted_at": change.head.seq,
+        "shown": shown,
+        "degraded": None,
+        "track": {"alarm": None},
+    }

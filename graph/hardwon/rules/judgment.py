@@ -51,7 +51,9 @@ def _record(change: Change, node: Node, best: Node | None) -> Node | None:
 
 
 def judge_new(change: Change, node: Node) -> None:
-    family = change.find("family", node.keys["family"], after=node.seq, page=4, newest=True) if "family" in node.keys else ()
+    family = (
+        change.find("family", node.keys["family"], after=node.seq, page=4, newest=True) if "family" in node.keys else ()
+    )
     previous = next((change[each.id] for each in family if not each.state.get("retracted")), None)
     _record(change, node, change.get(previous.state["best"]) if previous and "best" in previous.state else None)
 

@@ -97,6 +97,11 @@ def compare(change: Change, node: Node, near: Sequence[Near]) -> None:
         same = close[other.id] >= RESTATES and _names(other.record) == _names(node.record)
         # Repeating oneself takes no one's credit, but two copies of a method split its evidence.
         matters = other.state["originator"] != node.state["originator"] or "status" in node.state
-        if same and matters and other.id not in node.targets("supports") and conflicts.overlap(node.record, other.record):
+        if (
+            same
+            and matters
+            and other.id not in node.targets("supports")
+            and conflicts.overlap(node.record, other.record)
+        ):
             change.update(node.id, "compared", restates=other.id)
             return

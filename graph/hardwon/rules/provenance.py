@@ -20,7 +20,9 @@ def inherited(view: View, id: str, state: State) -> dict[str, Any]:
     grounds = view.many([*links.get("derived_from", ()), *links.get("depends_on", ())]).values()
     trusts: list[Trust] = ["external" if state.get("external") else "internal", *(p.state["trust"] for p in parents)]
     tainted = state.get("external") or any(parent.state.get("quarantined") for parent in parents)
-    fallen = any(p.state.get("retracted") for p in grounds) or any(p.state.get("undermined") for p in [*parents, *grounds])
+    fallen = any(p.state.get("retracted") for p in grounds) or any(
+        p.state.get("undermined") for p in [*parents, *grounds]
+    )
     fields: dict[str, Any] = {
         "trust": "verified" if state.get("crystallized") else min(trusts, key=_TRUST.index),
         "quarantined": bool(tainted) and not state.get("released"),
@@ -29,7 +31,13 @@ def inherited(view: View, id: str, state: State) -> dict[str, Any]:
     if not parents:
         speaker = state.get("speaker", state["author"])
         asserted = speaker != state["author"] and not state.get("confirmed")
-        return fields | {"origin": id, "origin_at": state["began_at"], "originator": speaker, "asserted": asserted, "hops": None}
+        return fields | {
+            "origin": id,
+            "origin_at": state["began_at"],
+            "originator": speaker,
+            "asserted": asserted,
+            "hops": None,
+        }
     first = min(parents, key=lambda parent: parent.state["origin_at"]).state
     hops = 1 + max(parent.state.get("hops", 0) for parent in parents)
     return fields | {key: first.get(key) for key in ("origin", "origin_at", "originator", "asserted")} | {"hops": hops}
@@ -59,7 +67,9 @@ def first_hand(record: Record) -> bool:
 def borne_out(view: View, record: Record, parents: Sequence[Node]) -> tuple[Position, Access, dict[str, bool]]:
     """The position and access that count, and a flag for each declaration that does not."""
     flags, access = {}, record.provenance.ground_truth_access
-    position = record.provenance.epistemic_position or ("autologous" if record.kind in ("origin", "episode") else "heterologous")
+    position = record.provenance.epistemic_position or (
+        "autologous" if record.kind in ("origin", "episode") else "heterologous"
+    )
     if access == "direct" and not first_hand(record):
         access, flags["ungrounded"] = "indirect", True
     if position == "panlogous" and not _earned_panlogous(view, record):
@@ -71,13 +81,24 @@ def borne_out(view: View, record: Record, parents: Sequence[Node]) -> tuple[Posi
 
 
 def _topics(record: Record) -> set[str]:
-    topics = [*record.tags, *record.targets("about"), getattr(record, "subject", None), getattr(record, "task_class", None)]
+    topics = [
+        *record.tags,
+        *record.targets("about"),
+        getattr(record, "subject", None),
+        getattr(record, "task_class", None),
+    ]
     return {canonical(topic) for topic in topics if topic}
 
 
 def _earned_panlogous(view: View, record: Record) -> bool:
-    confirmed = (n for n in view.find("author", view.me) if n.live and n.state["validation_state"] in ("corroborated", "crystallized"))
-    return {"autologous", "heterologous"} <= {n.state["position"] for n in confirmed if _topics(n.record) & _topics(record)}
+    confirmed = (
+        n
+        for n in view.find("author", view.me)
+        if n.live and n.state["validation_state"] in ("corroborated", "crystallized")
+    )
+    return {"autologous", "heterologous"} <= {
+        n.state["position"] for n in confirmed if _topics(n.record) & _topics(record)
+    }
 
 
 def model_family(record: Record) -> str | None:
@@ -99,7 +120,9 @@ def dependence(view: View, target: Node, evidence: Record) -> str | None:
         return "your evidence descends from it"
     if {node.id for node in chain} & {node.id for node in grounds}:
         return "your evidence descends from the same records"
-    cited = {id for node in grounds for id in node.targets("cites")} | {source_id(view, s.uri) for s in evidence.provenance.sources}
+    cited = {id for node in grounds for id in node.targets("cites")} | {
+        source_id(view, s.uri) for s in evidence.provenance.sources
+    }
     if cited & {id for node in chain for id in node.targets("cites")}:
         return "your evidence rests on the same sources"
     if (family := model_family(evidence)) and family == model_family(target.record) and not first_hand(evidence):

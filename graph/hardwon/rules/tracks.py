@@ -103,7 +103,9 @@ def count(change: Change, node: Node) -> None:
         return
     for method in methods:
         track, lessons = deepcopy(method.state.get("track", {})), dict(method.state.get("lessons", {}))
-        if episode_of(node).stage == "operational" and not any(method.id in each.state.get("trial_of", ()) for each in earlier):
+        if episode_of(node).stage == "operational" and not any(
+            method.id in each.state.get("trial_of", ()) for each in earlier
+        ):
             firsts.append(method.id)
         tally(change, track, node, method.id in firsts)
         _store(change, method.id, track, lessons | ({node.id: node.seq} if teaches(node) else {}))
@@ -144,7 +146,9 @@ def drawn_on(view: View, draft: Node) -> list[Node]:
     versions = view.walk([draft.id], ["supersedes"], inward=False)
     later = view.pointing_at([version.id for version in versions], "supports", "part_of")
     first = view.many(id for version in versions for id in version.targets("derived_from")).values()
-    return sorted({node.id: node for node in [*first, *later] if node.state.get("distilled")}.values(), key=lambda node: node.seq)
+    return sorted(
+        {node.id: node for node in [*first, *later] if node.state.get("distilled")}.values(), key=lambda node: node.seq
+    )
 
 
 def teach(change: Change, id: str, episodes: Iterable[Node]) -> None:
@@ -170,9 +174,13 @@ def breadth(track: Track) -> int:
 def _store(change: Change, id: str, track: Track, lessons: dict[str, int]) -> None:
     old = change[id].state
     lessons = dict(sorted(lessons.items(), key=lambda lesson: lesson[1])[-LESSONS_KEPT:])
-    change.update(id, "tracked", **difference(
-        {"track": old.get("track", {}), "lessons": old.get("lessons", {})}, {"track": track, "lessons": lessons}
-    ))
+    change.update(
+        id,
+        "tracked",
+        **difference(
+            {"track": old.get("track", {}), "lessons": old.get("lessons", {})}, {"track": track, "lessons": lessons}
+        ),
+    )
     assess(change, id)
     if lessons != old.get("lessons", {}):
         learn(change, id)

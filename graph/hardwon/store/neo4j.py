@@ -60,7 +60,11 @@ class Neo4jStore:
         # retries the deadlocks of processes that start together.
         [[applied]] = self._run("MATCH (f:HardwonFormat) RETURN coalesce(max(f.version), 0)")
         for number, statements in migrations("neo4j", applied):
-            for statement in [*statements, "CALL db.awaitIndexes(3600)", f"MERGE (:HardwonFormat {{version: {number}}})"]:
+            for statement in [
+                *statements,
+                "CALL db.awaitIndexes(3600)",
+                f"MERGE (:HardwonFormat {{version: {number}}})",
+            ]:
                 with _translated():
                     try:
                         self._driver.execute_query(statement, database_=self._database)
@@ -71,9 +75,12 @@ class Neo4jStore:
     @contextmanager
     def _session(self, access: str) -> Iterator[Any]:
         bookmarks = self._driver.execute_query_bookmark_manager  # on a cluster, a read sees this process's writes
-        with _translated(), self._driver.session(
-            database=self._database, default_access_mode=access, bookmark_manager=bookmarks, fetch_size=-1
-        ) as session:
+        with (
+            _translated(),
+            self._driver.session(
+                database=self._database, default_access_mode=access, bookmark_manager=bookmarks, fetch_size=-1
+            ) as session,
+        ):
             yield session
 
     def _run(self, cypher: str, **values: Any) -> list[Any]:
@@ -134,7 +141,9 @@ class Neo4jStore:
         self._run(query, space=space, rows=[row._asdict() for row in rows])
 
     def drop_receipts(self, space: str, ids: Collection[str]) -> None:
-        self._run("UNWIND $keys AS key MATCH (r:HardwonReceipt {key: key}) DELETE r", keys=[f"{space}|{id}" for id in ids])
+        self._run(
+            "UNWIND $keys AS key MATCH (r:HardwonReceipt {key: key}) DELETE r", keys=[f"{space}|{id}" for id in ids]
+        )
 
     def receipt(self, space: str, id: str) -> ReceiptRow | None:
         rows = self._run(f"MATCH (r:HardwonReceipt {{key: $key}}) {_RECEIPT}", key=f"{space}|{id}")
@@ -149,7 +158,10 @@ class Neo4jStore:
             AND ($served IS NULL OR any(id IN r.served WHERE $served[id]))
             {_RECEIPT} ORDER BY r.{key} DESC, r.at DESC LIMIT $limit"""
         wanted = None if served is None else dict.fromkeys(served, True)
-        return [ReceiptRow(*row) for row in self._run(query, value=value, since=since, before=before, served=wanted, limit=limit)]
+        return [
+            ReceiptRow(*row)
+            for row in self._run(query, value=value, since=since, before=before, served=wanted, limit=limit)
+        ]
 
     def close(self) -> None:
         self._driver.close()

@@ -83,7 +83,9 @@ def _lane_query(place: int, indexed: bool, has_terms: bool) -> str:
         COLLECT {{ UNWIND {lane}.tokens AS token MATCH (t:HardwonTerm {{key: token}}) RETURN [token, t.entries] }}]"""
 
 
-def search(run: Run, space: str, lanes: Lanes, vector: Vectors, terms: Terms, wanted: Mapping[str, int]) -> dict[str, Found]:
+def search(
+    run: Run, space: str, lanes: Lanes, vector: Vectors, terms: Terms, wanted: Mapping[str, int]
+) -> dict[str, Found]:
     names = [name for name in wanted if lanes.get(name, {}).get("size")]
     if not names:
         return {}

@@ -18,7 +18,17 @@ from hardwon.store import neo4j_index
 from hardwon.store.base import Edge, Entry, Event, Found, Head, edges_of
 from hardwon.text import Terms
 
-_NATIVE_STATE = {"kind", "recorded_at", "status", "validation_state", "trust", "quarantined", "retracted", "erased", "degraded"}
+_NATIVE_STATE = {
+    "kind",
+    "recorded_at",
+    "status",
+    "validation_state",
+    "trust",
+    "quarantined",
+    "retracted",
+    "erased",
+    "degraded",
+}
 _BY_KEY = "UNWIND $keys AS key MATCH (n:Hardwon {_key: key})"
 _EVENT = "RETURN e.seq, e.at, e.subject, e.body, e.hash"
 
@@ -48,7 +58,13 @@ def _properties(space: str, node: Node) -> dict[str, Any]:
 
 
 def _node(properties: dict[str, Any]) -> Node:
-    node = Node(properties.pop("id"), properties["_seq"], orjson.loads(properties["_state"]), orjson.loads(properties["_content"]), properties["_salt"])
+    node = Node(
+        properties.pop("id"),
+        properties["_seq"],
+        orjson.loads(properties["_state"]),
+        orjson.loads(properties["_content"]),
+        properties["_salt"],
+    )
     state: Any = node.state
     del properties["space"]
     for key, value in properties.items():
@@ -70,7 +86,11 @@ class Neo4jSession:
     def __init__(self, run: neo4j_index.Run, space: str, lock: bool) -> None:
         self._run, self._space = run, space
         # Setting a property takes the node's lock before the head is read.
-        find = "MERGE (h:HardwonHead {space: $space}) SET h._lock = true REMOVE h._lock" if lock else "MATCH (h:HardwonHead {space: $space})"
+        find = (
+            "MERGE (h:HardwonHead {space: $space}) SET h._lock = true REMOVE h._lock"
+            if lock
+            else "MATCH (h:HardwonHead {space: $space})"
+        )
         [[head, lanes]] = run(f"{find} RETURN h.head, h.lanes", space=space) or [[None, None]]
         self.head = Head(**orjson.loads(head or "{}"))
         self.lanes: neo4j_index.Lanes = orjson.loads(lanes or "{}")
@@ -93,13 +113,17 @@ class Neo4jSession:
         return int(self._run(query, value=f"{self._space}|{value}")[0][0])
 
     def edges(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Edge]:
-        query = f"{_BY_KEY} MATCH (n){_pattern(types, inward)}() RETURN startNode(r).id, toLower(type(r)), endNode(r).id"
+        query = (
+            f"{_BY_KEY} MATCH (n){_pattern(types, inward)}() RETURN startNode(r).id, toLower(type(r)), endNode(r).id"
+        )
         return [Edge(*row) for row in self._by_ids(query, ids)]
 
     def walk(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Node]:
         # With the paths unused, the planner expands breadth first and visits each node once.
         pattern = _pattern(types, inward, "*0..").replace("[r", "[")
-        [[nodes]] = self._by_ids(f"{_BY_KEY} MATCH (n){pattern}(m) WITH DISTINCT m RETURN collect(properties(m))", ids) or [[[]]]
+        [[nodes]] = self._by_ids(
+            f"{_BY_KEY} MATCH (n){pattern}(m) WITH DISTINCT m RETURN collect(properties(m))", ids
+        ) or [[[]]]
         return [_node(properties) for properties in nodes]
 
     def events(self, after: int, limit: int) -> list[Event]:
@@ -149,4 +173,6 @@ class Neo4jSession:
         self.save_lanes()
 
     def save_lanes(self) -> None:
-        self._run("MATCH (h:HardwonHead {space: $space}) SET h.lanes = $lanes", space=self._space, lanes=_json(self.lanes))
+        self._run(
+            "MATCH (h:HardwonHead {space: $space}) SET h.lanes = $lanes", space=self._space, lanes=_json(self.lanes)
+        )

@@ -19,7 +19,9 @@ def term_weights(frequencies: NDArray[Any], entries: int) -> Floats:
 
 def saturation(counts: NDArray[Any], lengths: NDArray[Any], mean_length: float) -> Floats:
     """How much a term that occurs `counts` times in entries of these lengths is worth."""
-    return np.asarray(counts * np.float32(K1 + 1) / (counts + K1 * (1 - B) + lengths * np.float32(K1 * B / mean_length)))
+    return np.asarray(
+        counts * np.float32(K1 + 1) / (counts + K1 * (1 - B) + lengths * np.float32(K1 * B / mean_length))
+    )
 
 
 def blend(cosine: Any, lexical: Any) -> Any:

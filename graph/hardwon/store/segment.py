@@ -41,7 +41,9 @@ class Segment:
         vectors = np.frombuffer(b"".join(vector_bytes), np.float16).reshape(len(rows), -1)
         lengths = np.array([len(terms) // 4 for terms in term_bytes])
         terms = np.frombuffer(b"".join(term_bytes), np.uint32).astype(np.uint64)
-        pairs, counts = np.unique(terms << 32 | np.repeat(np.arange(len(rows), dtype=np.uint64), lengths), return_counts=True)
+        pairs, counts = np.unique(
+            terms << 32 | np.repeat(np.arange(len(rows), dtype=np.uint64), lengths), return_counts=True
+        )
         return cls(
             {
                 "rows": np.array(numbers),
@@ -104,9 +106,13 @@ class Segment:
         for i in common:
             holders, counts = postings[i]
             at = holders.searchsorted(places).clip(max=len(holders) - 1)
-            lexical += weights[i] * scoring.saturation(counts[at] * (holders[at] == places), self.lengths[places], mean_length)
+            lexical += weights[i] * scoring.saturation(
+                counts[at] * (holders[at] == places), self.lengths[places], mean_length
+            )
         cosine = np.asarray(simsimd.cdist(vector.astype(np.float16)[None], vectors, "dot"))[0]
-        chosen = scoring.top(np.where(self.alive[places], scoring.blend(cosine, lexical), -np.inf), min(count, self.size))
+        chosen = scoring.top(
+            np.where(self.alive[places], scoring.blend(cosine, lexical), -np.inf), min(count, self.size)
+        )
         columns = (places[chosen], self.parts[places[chosen]], cosine[chosen], lexical[chosen])
         return [Candidate(self.ids[place], *rest) for place, *rest in zip(*(c.tolist() for c in columns), strict=True)]
 

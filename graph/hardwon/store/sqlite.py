@@ -26,12 +26,19 @@ _PUT_NODE = f"""INSERT INTO nodes VALUES ({",".join("?" * 14)}) ON CONFLICT (spa
 
 
 def _json(value: Any) -> str:
-    return orjson.dumps(value, default=list).decode()
+    return orjson.dumps(value).decode()
 
 
 def _nodes(rows: Iterable[Any]) -> list[Node]:
     return [
-        Node(id, seq, orjson.loads(state), orjson.loads(content), salt, {k: v for k, v in zip(KEYS, keys, strict=True) if v})
+        Node(
+            id,
+            seq,
+            orjson.loads(state),
+            orjson.loads(content),
+            salt,
+            {k: v for k, v in zip(KEYS, keys, strict=True) if v},
+        )
         for id, seq, state, content, salt, *keys in rows
     ]
 
@@ -49,7 +56,7 @@ class SqliteSession:
         self._db.executemany(query, ((self._space, *row) for row in rows))
 
     def nodes(self, ids: Collection[str]) -> list[Node]:
-        return _nodes(self._run(f"{_NODE} nodes WHERE space=? AND id IN {_EACH}", _json(ids)))
+        return _nodes(self._run(f"{_NODE} nodes WHERE space=? AND id IN {_EACH}", _json([*ids])))
 
     def find(self, slot: str | None, value: str, after: int, limit: int, newest: bool = False) -> list[Node]:
         rest = "seq<?3 ORDER BY seq DESC" if newest else "seq>?3 ORDER BY seq"
@@ -62,7 +69,7 @@ class SqliteSession:
     def edges(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Edge]:
         source = "INDEXED BY edges_inward WHERE space=? AND target" if inward else "WHERE space=? AND source"
         query = f"SELECT source, type, target FROM edges {source} IN {_EACH} AND type IN {_EACH}"
-        return [Edge(*row) for row in self._run(query, _json(ids), _json(types))]
+        return [Edge(*row) for row in self._run(query, _json([*ids]), _json(types))]
 
     def walk(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Node]:
         near, far, index = ("target", "source", "INDEXED BY edges_inward") if inward else ("source", "target", "")
@@ -71,24 +78,30 @@ class SqliteSession:
                 SELECT {far} FROM reached CROSS JOIN edges {index} ON space=?1 AND {near}=reached.id
                 WHERE type IN (SELECT value FROM json_each(?3)))
             {_NODE} reached CROSS JOIN nodes ON space=?1 AND nodes.id=reached.id"""
-        return _nodes(self._run(query, _json(ids), _json(types)))
+        return _nodes(self._run(query, _json([*ids]), _json(types)))
 
     def events(self, after: int, limit: int) -> list[Event]:
-        return [Event(*row) for row in self._run(f"{_EVENT} WHERE space=? AND seq>? ORDER BY seq LIMIT ?", after, limit)]
+        return [
+            Event(*row) for row in self._run(f"{_EVENT} WHERE space=? AND seq>? ORDER BY seq LIMIT ?", after, limit)
+        ]
 
     def histories(self, ids: Collection[str]) -> list[Event]:
-        return sorted(Event(*row) for row in self._run(f"{_EVENT} WHERE space=? AND subject IN {_EACH}", _json(ids)))
+        return sorted(Event(*row) for row in self._run(f"{_EVENT} WHERE space=? AND subject IN {_EACH}", _json([*ids])))
 
     def position(self, at: str) -> int:
-        row = self._run("SELECT seq FROM events WHERE space=? AND at<=? ORDER BY at DESC, seq DESC LIMIT 1", at).fetchone()
+        row = self._run(
+            "SELECT seq FROM events WHERE space=? AND at<=? ORDER BY at DESC, seq DESC LIMIT 1", at
+        ).fetchone()
         return int(row[0]) if row else 0
 
     def entries(self, ids: Collection[str], part: int | None = None) -> list[Entry]:
         query = f"""SELECT id, part, lane, vector, terms FROM entries INDEXED BY entries_by_id
             WHERE space=? AND id IN {_EACH} AND part=coalesce(?, part)"""
         return [
-            Entry(id, number, lane, np.frombuffer(vector, np.float16).astype(np.float32), np.frombuffer(terms, np.uint32))
-            for id, number, lane, vector, terms in self._run(query, _json(ids), part)
+            Entry(
+                id, number, lane, np.frombuffer(vector, np.float16).astype(np.float32), np.frombuffer(terms, np.uint32)
+            )
+            for id, number, lane, vector, terms in self._run(query, _json([*ids]), part)
         ]
 
     def search(self, vector: Vectors, terms: Terms, wanted: Mapping[str, int]) -> dict[str, Found]:
@@ -122,7 +135,9 @@ class SqliteStore:
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
-            raise UnavailableError(f"Cannot make the store's folder {folder}: {error.strerror}. Name another.") from None
+            raise UnavailableError(
+                f"Cannot make the store's folder {folder}: {error.strerror}. Name another."
+            ) from None
         self._graph = Database(folder / "graph.db", "sqlite", "FULL")
         # A receipt outlives a crash of the process, but a recall does not wait for the disk.
         self._receipts = Database(folder / "receipts.db", "sqlite_receipts", "NORMAL")
@@ -143,7 +158,12 @@ class SqliteStore:
             with self._receipts.write() as db:
                 db.execute("DELETE FROM receipts WHERE space=?", (space,))
         with self._graph.write() as db:
-            for table in ("entries", "dropped", "segments", *(() if index_only else ("heads", "events", "nodes", "edges"))):
+            for table in (
+                "entries",
+                "dropped",
+                "segments",
+                *(() if index_only else ("heads", "events", "nodes", "edges")),
+            ):
                 db.execute(f"DELETE FROM {table} WHERE space=?", (space,))
             db.execute("UPDATE lanes SET version=version+1, packing=packing+1 WHERE space=?", (space,))
 
@@ -160,7 +180,7 @@ class SqliteStore:
 
     def drop_receipts(self, space: str, ids: Collection[str]) -> None:
         with self._receipts.write() as db:
-            db.execute(f"DELETE FROM receipts WHERE space=? AND id IN {_EACH}", (space, _json(ids)))
+            db.execute(f"DELETE FROM receipts WHERE space=? AND id IN {_EACH}", (space, _json([*ids])))
 
     def receipt(self, space: str, id: str) -> ReceiptRow | None:
         return next(iter(self._find_receipts("space=? AND id=?", space, id)), None)
@@ -171,7 +191,9 @@ class SqliteStore:
         where = "space=?1 AND at>=?2 AND at<?3" + (" AND actor=?4" if actor else "")
         if served is not None:
             where += " AND EXISTS (SELECT 1 FROM json_each(served) WHERE value IN (SELECT value FROM json_each(?5)))"
-        return self._find_receipts(f"{where} ORDER BY at DESC LIMIT ?6", space, since, before, actor, _json(served), limit)
+        return self._find_receipts(
+            f"{where} ORDER BY at DESC LIMIT ?6", space, since, before, actor, _json([*(served or ())]), limit
+        )
 
     def _find_receipts(self, where: str, *values: Any) -> list[ReceiptRow]:
         with self._receipts.connection() as db:

@@ -54,8 +54,12 @@ def seal(db: sqlite3.Connection, space: str, lane: str) -> None:
     """Pack a lane's loose rows once there are enough, taking in the segments that are not much larger."""
     sealed = _sealed(db, space, lane)
     after = sealed[-1][2] if sealed else 0
-    (size,) = db.execute("SELECT count(*) FROM entries WHERE space=? AND lane=? AND n>?", (space, lane, after)).fetchone()
-    (stale,) = db.execute("SELECT count(*) FROM dropped WHERE space=? AND lane=? AND entry>?", (space, lane, after)).fetchone()
+    (size,) = db.execute(
+        "SELECT count(*) FROM entries WHERE space=? AND lane=? AND n>?", (space, lane, after)
+    ).fetchone()
+    (stale,) = db.execute(
+        "SELECT count(*) FROM dropped WHERE space=? AND lane=? AND entry>?", (space, lane, after)
+    ).fetchone()
     if size + stale < SEAL_AT:
         return
     while sealed and sealed[-1][3] < MERGE_RATIO * max(size, SEAL_AT) and sealed[-1][3] + size <= LARGEST:
