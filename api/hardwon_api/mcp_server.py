@@ -64,8 +64,8 @@ def serve_stdio(verbs: Verbs, actor: str | None, role: Role, consolidate_every: 
 
     async def run() -> None:
         server = build(caller)
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     with consolidating(verbs, consolidate_every * (role != "reader")) if isinstance(verbs, Memory) else nullcontext():
         anyio.run(run)

@@ -14,6 +14,7 @@ from hardwon.records.kinds import Idea
 from hardwon.records.node import Node
 from hardwon.records.views import Brief, Limit, Page
 from hardwon.rules import likeness, tracks
+from hardwon.store.base import Entry
 
 NEARBY = 0.5
 NEIGHBOURS = 6
@@ -80,7 +81,7 @@ def _explored(view: View, nodes: list[Node]) -> dict[str, Explored]:
     }
 
 
-def _place(view: View, candidate: str, entry: likeness.Entry) -> Novelty:
+def _place(view: View, candidate: str, entry: Entry) -> Novelty:
     view.check_vectors(entry.vector)
     near = likeness.nearest(view, entry, ["idea", "held"])
     nodes = view.many(each.id for each in near)
@@ -97,7 +98,7 @@ def _place(view: View, candidate: str, entry: likeness.Entry) -> Novelty:
     )
 
 
-def _entries(space: Space, candidates: list[str]) -> list[likeness.Entry]:
+def _entries(space: Space, candidates: list[str]) -> list[Entry]:
     records = [(f"idea-{place:012x}", Idea(text=each[: 4 * text.CHUNK])) for place, each in enumerate(candidates)]
     return [entries[0] for entries in likeness.entries(space.embedder, records).values()]
 

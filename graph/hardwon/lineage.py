@@ -77,7 +77,8 @@ def _hop(view: View, node: Node, distance: float | None) -> Hop:
 def _drift(view: View, chain: list[Node]) -> Iterator[Drift]:
     for node in chain:
         if "wrong_credit" in node.state.get("flags", ()) and reading.readable(view, node):
-            detail = f"credits {view.name(node.state['credited'])}, but its chain began with {reading.originator(view, node)}"
+            credited, originator = view.name(node.state["credited"]), reading.originator(view, node)
+            detail = f"credits {credited}, but its chain began with {originator}"
             yield Drift(id=node.id, kind="wrong_credit", detail=detail)
         if original := node.state.get("restates"):
             yield Drift(id=node.id, kind="restatement", detail=f"restates {original} with no link")

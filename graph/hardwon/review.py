@@ -128,7 +128,7 @@ def settle(
     keep: Id | None = None,
     scopes: dict[Id, Context] | None = None,
 ) -> Decision:
-    """Close a conflict: `keep` one side and deprecate its rivals, `scope` each side to its own context, or `dismiss`."""
+    """Close a conflict: `keep` one side and deprecate its rivals, `scope` each to a context, or `dismiss` it."""
     if (resolution == "keep") != bool(keep) or (resolution == "scope") != bool(scopes):
         raise InvalidInputError("Give `keep` with the resolution keep, `scopes` with scope, and neither with dismiss.")
     with space.read() as view:

@@ -16,7 +16,8 @@ from hardwon.records.base import Scalar
 from hardwon.records.kinds import Metric, Outcome
 from hardwon.records.views import Stored
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 KEPT = 2000
 """Characters kept of a tool's arguments, result or error."""
 

@@ -1,6 +1,7 @@
 """Checking a space, and rebuilding its search index."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -11,7 +12,7 @@ from hardwon.records.base import Model
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import EDGE_TYPES, Node
 from hardwon.rules import likeness, tracks
-from hardwon.store.base import Event, edges_of
+from hardwon.store.base import Entry, Event, edges_of
 
 T = TypeVar("T")
 
@@ -120,25 +121,29 @@ def reindex(space: Space) -> Reindexed:
 def rebuild(space: Space) -> int:
     """Index every record afresh, then open the space again."""
     space.store.clear(space.name, index_only=True)
-    count, after, taught = 0, 0, []
+    count, after, taught = 0, 0, list[str]()
     while True:
         with space.read(unfinished=True) as view:
             page = view.session.find(None, "", after, 256)
         if not page:
             break
         after, records = page[-1].seq, [node for node in page if node.lane]
-        entries = [
-            e for each in likeness.entries(space.embedder, [(n.id, n.record) for n in records]).values() for e in each
-        ]
-        space.commit(lambda change, entries=entries: _index(change, entries), unfinished=True)  # type: ignore[misc]
-        count, taught = count + len(records), taught + [node.id for node in records if "lessons" in node.state]
+        entries = likeness.entries(space.embedder, [(node.id, node.record) for node in records])
+        space.commit(partial(_index, entries), unfinished=True)
+        count += len(records)
+        taught += [node.id for node in records if "lessons" in node.state]
     for ids in batches(taught, 256):
-        space.commit(lambda change, ids=ids: [tracks.learn(change, id) for id in ids], unfinished=True)  # type: ignore[misc]
+        space.commit(partial(_learn, ids), unfinished=True)
     space.commit(lambda change: setattr(change.head, "pending", ""), unfinished=True)
     return count
 
 
-def _index(change: Change, entries: list[likeness.Entry]) -> None:
-    change.many(entry.id for entry in entries)
-    for entry in entries:
-        change.index(entry.id, entry.part, entry)
+def _index(entries: dict[str, list[Entry]], change: Change) -> None:
+    for id in change.many(entries):
+        for entry in entries[id]:
+            change.index(id, entry.part, entry)
+
+
+def _learn(ids: list[str], change: Change) -> None:
+    for id in ids:
+        tracks.learn(change, id)

@@ -37,7 +37,7 @@ def _targeted(turtle: str | None) -> list[tuple[Any, set[Any]]]:
     graph = Graph().parse(data=turtle or builtin_shapes(), format="turtle")
     if used := [term for term in _BEYOND_CORE if (None, term, None) in graph]:
         raise ValueError(f"{used[0]} is not part of SHACL Core")
-    targets = ((shape, [set(each) for each in shape.target()]) for shape in ShapesGraph(graph).shapes)  # type: ignore[no-untyped-call]
+    targets = ((shape, [set(each) for each in shape.target()]) for shape in ShapesGraph(graph).shapes)
     return [(shape, set() if any(each[:1] + each[2:]) else each[1]) for shape, each in targets if any(each)]
 
 

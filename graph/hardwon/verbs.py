@@ -34,7 +34,8 @@ from hardwon.records.kinds import Stage
 from hardwon.records.views import Page, Stored
 from hardwon.run import Run
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 OPERATIONS: dict[str, Operation] = {}
 
 

@@ -112,7 +112,7 @@ def retract(
     cascade: bool = False,
     dry_run: bool = False,
 ) -> Retraction:
-    """Withdraw records and the evidence that they gave. Dependents go to review, or with `cascade` are retracted too."""
+    """Withdraw records and the evidence that they gave. Dependents go to review, or with `cascade` go too."""
 
     def survey(view: View) -> Retraction:
         roots = _roots(view, id, source, actor, since)

@@ -7,9 +7,12 @@ import click
 
 SECTIONS = {
     "Start": "demo import export serve mcp mcp-config token",
-    "Agents": "recall check add add-many revise report conclude feedback unreported challenge qualify corroborate receive prime",
-    "Curators": "queue gate promote demote deprecate accept release confirm merge settle crystallize decide undo retract restore policy set-policy house-rules consolidate",
-    "Analysts": "list show history lineage originals impact groundedness envelope profile compare conflicts conflict receipts receipt changes status sparql",
+    "Agents": "recall check add add-many revise report conclude feedback unreported challenge qualify "
+    "corroborate receive prime",
+    "Curators": "queue gate promote demote deprecate accept release confirm merge settle crystallize decide undo "
+    "retract restore policy set-policy house-rules consolidate",
+    "Analysts": "list show history lineage originals impact groundedness envelope profile compare conflicts conflict "
+    "receipts receipt changes status sparql",
     "Ideas": "novelty diverse regions frontier",
     "Upkeep": "validate verify reindex erase",
 }

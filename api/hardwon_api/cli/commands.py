@@ -81,7 +81,7 @@ def _recall(prompt: int | None, as_json: bool, **arguments: Any) -> None:
 @_command("list", "page", "after", "limit", "newest")
 def _list(as_json: bool, **filters: Any) -> None:
     """Every record that passes the filters, one a line. --past adds the superseded and the retracted."""
-    for stored in connect().each(**filters | {"past": bool(filters["past"])}):
+    for stored in connect().each(past=bool(filters.pop("past")), **filters):
         click.echo(stored.model_dump_json() if as_json else display.row(stored))
 
 
@@ -232,9 +232,10 @@ def _mcp_config(as_json: bool) -> None:
     arguments = ["-m", "hardwon_api", "--store", store, "--space", target.space, *chosen, "mcp"]
     cursor = json.dumps({"mcpServers": {"hardwon": {"command": sys.executable, "args": arguments}}})
     claude = shlex.join(["claude", "mcp", "add", "hardwon", "--", sys.executable, *arguments])
-    codex = f"[mcp_servers.hardwon]\ncommand = {json.dumps(sys.executable)}\nargs = {json.dumps(arguments, ensure_ascii=False)}"
-    text = f"# Claude Code: run\n{claude}\n\n# Cursor: add to .cursor/mcp.json\n{cursor}\n\n# Codex: add to ~/.codex/config.toml\n{codex}"
-    click.echo(cursor if as_json else text)
+    codex = f"command = {json.dumps(sys.executable)}\nargs = {json.dumps(arguments, ensure_ascii=False)}"
+    click.echo(cursor if as_json else f"# Claude Code: run\n{claude}\n\n# Cursor: add to .cursor/mcp.json\n{cursor}\n")
+    if not as_json:
+        click.echo(f"# Codex: add to ~/.codex/config.toml\n[mcp_servers.hardwon]\n{codex}")
 
 
 @_command("demo")

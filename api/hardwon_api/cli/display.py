@@ -47,6 +47,7 @@ def _clip(text: str, length: int = 110) -> str:
 
 
 def row(stored: Stored) -> str:
+    title = _clip(stored.record.headline()) if stored.record else "(withheld)"
     marks = [mark for mark in ("quarantined", "retracted", "proposal", "degraded") if getattr(stored, mark)]
     standing = ", ".join(
         [
@@ -55,9 +56,7 @@ def row(stored: Stored) -> str:
             *["superseded"] * bool(stored.superseded_by),
         ]
     )
-    return printable(
-        f"{stored.id}  {_clip(stored.record.headline()) if stored.record else '(withheld)'}  [{stored.kind}, {standing}]"
-    )
+    return printable(f"{stored.id}  {title}  [{stored.kind}, {standing}]")
 
 
 def _brief(brief: Brief) -> str:
@@ -115,35 +114,37 @@ def _packet(packet: Packet) -> Iterator[str]:
             f", use {each.replacement}" if each.replacement else ""
         )
     assessment = packet.assessment
+    unknown = f", {assessment.unknown}" if assessment.unknown else ""
     yield from [
         "ASSESSMENT",
-        f"  confidence {assessment.confidence:.2f}{f', {assessment.unknown}' * bool(assessment.unknown)}. {assessment.next_action}",
+        f"  confidence {assessment.confidence:.2f}{unknown}. {assessment.next_action}",
     ]
     yield from (f"  {line}" for line in [*assessment.missing_evidence, packet.receipt])
 
 
 @lines.register
 def _gate(gate: Gate) -> Iterator[str]:
-    yield f"{gate.id} {'passes' if gate.passed else 'does not pass'} the gate{', and amplifies its baseline' * gate.amplifies}."
+    verdict = "passes the gate" if gate.passed else "does not pass the gate"
+    yield f"{gate.id} {verdict}{', and amplifies its baseline' * gate.amplifies}."
     yield from (f"  {'pass' if check.passed else 'FAIL'}  {check.name}: {check.detail}" for check in gate.checks)
 
 
 @lines.register
 def _lineage(lineage: Lineage) -> Iterator[str]:
-    yield f"First said by {lineage.originator}{' (asserted)' * lineage.asserted}: {_clip(lineage.fragment, 400) or '(withheld)'}"
+    fragment = _clip(lineage.fragment, 400) or "(withheld)"
+    yield f"First said by {lineage.originator}{' (asserted)' * lineage.asserted}: {fragment}"
     depths: dict[str, int] = {}
     for hop in lineage.chain:
         depth = depths[hop.id] = 1 + max((depths[parent] for parent in hop.parents), default=-1)
-        facts = [
-            hop.asserted_author and f"asserted: {hop.asserted_author}",
-            hop.model,
-            hop.distance and f"moved {hop.distance:.2f}",
-        ]
-        facts += [
-            hop.parents[1:] and f"merges {', '.join(hop.parents)}",
-            hop.checked_by and f"checked by {', '.join(hop.checked_by)}",
-        ]  # type: ignore[list-item]
-        yield f"{'  ' * min(depth, 12)}{'└ ' * bool(depth)}{_brief(hop)} {', '.join(str(fact) for fact in facts if fact)}".rstrip()
+        facts = {
+            "asserted:": hop.asserted_author,
+            "via": hop.model,
+            "moved": hop.distance and f"{hop.distance:.2f}",
+            "merges": ", ".join(hop.parents) * (len(hop.parents) > 1),
+            "checked by": ", ".join(hop.checked_by),
+        }
+        known = ", ".join(f"{name} {fact}" for name, fact in facts.items() if fact)
+        yield f"{'  ' * min(depth, 12)}{'└ ' * bool(depth)}{_brief(hop)} {known}".rstrip()
     yield from (f"Drift: {each.id} {each.detail}" for each in lineage.drift)
 
 
@@ -197,9 +198,8 @@ def _imported(result: Imported) -> Iterator[str]:
 
 @lines.register
 def _table(table: Table) -> Iterator[str]:
-    yield from (
-        "\t".join(" ".join((cell or "").split()) for cell in cells) for cells in [[*table.columns], *table.rows]
-    )
+    yield "\t".join(table.columns)
+    yield from ("\t".join(" ".join((cell or "").split()) for cell in cells) for cells in table.rows)
 
 
 lines.register(Envelope, lambda envelope: iter([envelope.to_text()]))

@@ -1,6 +1,7 @@
 """A command for any operation, made from its request model."""
 
 import json
+import sys
 from typing import Any
 
 import click
@@ -30,7 +31,7 @@ def connect(create: bool = False, role: str = "admin") -> Files:
 
 def parse_json(text: str) -> Any:
     try:
-        return json.loads(click.get_text_stream("stdin", "utf-8-sig").read() if text == "-" else text)
+        return json.loads(sys.stdin.buffer.read() if text == "-" else text)
     except (ValueError, RecursionError) as error:
         raise click.BadParameter(f"this is not JSON: {error}") from None
 
@@ -64,7 +65,7 @@ def _parameter(name: str, field: FieldInfo, positional: bool) -> click.Parameter
     schema = TypeAdapter(field.rebuild_annotation()).json_schema()
     first = next(each for each in schema.get("anyOf", [schema]) if each.get("type") != "null")
     sort = first.get("type", "object")
-    convert = {"object": mapping, "array": _sequence}.get(sort)
+    convert: Any = {"object": mapping, "array": _sequence}.get(sort)
     options: dict[str, Any] = {
         "type": click.Choice(first["enum"]) if "enum" in first else None,
         "required": field.is_required(),

@@ -87,7 +87,7 @@ def open_console(memory: Memory, store: str, port: int) -> None:
 def _scenes(memory: Memory) -> Iterator[tuple[str, Any]]:
     agent, curator, analyst = (
         memory.acting_as(*who) for who in (("deploy-bot", "agent"), ("curator", "curator"), ("analyst", "reader"))
-    )  # type: ignore[arg-type]
+    )
     task = "the schema change broke production"
     with agent.run(task, context={"database": "postgres"}, limit=2) as run:
         yield f"An agent recalls: {task!r}. This is the prompt that it gets.", run.packet.to_prompt(700)

@@ -116,7 +116,9 @@ def _describe(
         for name in properties
         if name in _EXAMPLES and (name in required or name in ("task", "method_id"))
     }
-    body = {"schema": {"type": "object", "properties": properties, "required": required, "additionalProperties": False}}
+    body: dict[str, Any] = {
+        "schema": {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+    }
     body |= {"example": example} if example.keys() >= set(required) else {}
     if operation.name == "add":
         body = {"schema": properties["record"], "example": _METHOD}

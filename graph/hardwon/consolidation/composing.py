@@ -41,7 +41,7 @@ def _diagnoses(attempts: Sequence[Attempt]) -> list[str]:
     return [each.episode.diagnosis for each in attempts if each.episode.diagnosis]
 
 
-def _common_context(attempts: Sequence[Attempt]) -> list[dict[str, Any]]:
+def _common_context(attempts: Sequence[Attempt]) -> list[Any]:
     shared = (
         item
         for item in attempts[0].episode.context.items()

@@ -24,15 +24,14 @@ def duplicates(view: View, node: Node) -> Step | None:
 
 def same_subject(one: str, other: str) -> bool:
     """The model calls "A listens on 80" and "B listens on 443" a contradiction, so the two must open alike."""
-    if differ := [
-        pair
-        for pair in zip(one.casefold().split()[:3], other.casefold().split()[:3], strict=False)
-        if pair[0] != pair[1]
-    ]:
-        if any((len(word) == 1 and word != "a") or any(map(str.isdigit, word)) for word in differ[0]):
-            return False
-    a, b = text.words(one), text.words(other)
-    return a[:2] == b[:2] or (a[:1] == b[:1] and one.casefold().split()[:3] == other.casefold().split()[:3])
+    a, b = (each.casefold().split()[:3] for each in (one, other))
+    parting = next((pair for pair in zip(a, b, strict=False) if pair[0] != pair[1]), ())
+    # A letter or a number among the first words names the subject, as in "Server 3".
+    named_apart = any(len(word) == 1 or any(map(str.isdigit, word)) for word in parting[1:]) and parting[0] not in (
+        "the",
+        "an",
+    )
+    return not parting or (text.words(one)[:2] == text.words(other)[:2] and not named_apart)
 
 
 def contradict(pairs: Sequence[tuple[str, str]]) -> list[bool]:

@@ -14,7 +14,7 @@ Entries = list[str | dict[str, JsonValue]]
 def prime(
     space: Space, *, goals: Entries | None = None, beliefs: Entries | None = None, strategies: Entries | None = None
 ) -> Page[Stored]:
-    """Load goals, beliefs and strategies, each a sentence or a record's fields. They are synthetic: real evidence outranks them."""
+    """Load goals, beliefs and strategies, as sentences or fields. They are synthetic: real evidence outranks them."""
     records: list[Any] = []
     for kind, entries in (("goal", goals), ("claim", beliefs), ("method", strategies)):
         for entry in entries or ():

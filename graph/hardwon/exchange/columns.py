@@ -17,7 +17,7 @@ from hardwon.records.kinds import KINDS
 from hardwon.text import split_identifiers
 
 LINKS = get_args(LinkType)
-ALL_COLUMNS = {name for model in (*KINDS.values(), Provenance) for name in model.model_fields} | set(LINKS)
+ALL_COLUMNS = {*LINKS, *Provenance.model_fields, *(name for model in KINDS.values() for name in model.model_fields)}
 ALIASES = {"name": "title", "description": "text", "content": "text", "body": "text", "date": "occurred_at"}
 STATES = ("status", "validation_state", "trust", "quarantined", "retracted", "author", "recorded_at")
 """The store sets these. An import honours only those that take standing away."""
@@ -33,7 +33,7 @@ def _shapes(kind: str) -> dict[str, str]:
     """For each column of a kind, what sort of value it takes."""
     shapes = dict.fromkeys(LINKS, "words")
     for name, field in (Provenance.model_fields | KINDS[kind].model_fields).items():
-        schema = TypeAdapter(field.annotation).json_schema()
+        schema = TypeAdapter(field.rebuild_annotation()).json_schema()
         options = [each for each in schema.get("anyOf", [schema]) if each.get("type") != "null"]
         first = options[0]
         shapes[name] = (
@@ -50,7 +50,9 @@ def _moment(text: str, day_first: bool | None) -> datetime:
     defaults = (datetime(2000, 1, 1), datetime(2004, 3, 2))  # noqa: DTZ001
     try:
         readings = {
-            parser.parse(text, default, dayfirst=order, tzinfos=_zone) for order in orders for default in defaults
+            parser.parse(text, default=default, dayfirst=order, tzinfos=_zone)
+            for order in orders
+            for default in defaults
         }
     except (ValueError, OverflowError):
         readings = set()
@@ -115,7 +117,7 @@ def row(place: str, given: Any, options: Options) -> Row:
     kind = column_name(fields.pop("kind", None) or options.get("kind") or "").replace("antipattern", "anti_pattern")
     if kind not in KINDS:
         return Row(place, problem=f"kind: give one of {', '.join(KINDS)}, in a column or with --kind.")
-    result, extra, declared = Row(place, {"kind": kind}, _marks(fields)), {}, {}
+    result, extra, declared = Row(place, {"kind": kind}, _marks(fields)), dict[str, Any](), dict[str, Any]()
     links: list[dict[str, Any]] = []
     for key, value in given.items():
         name = column_name(key)
@@ -133,8 +135,10 @@ def row(place: str, given: Any, options: Options) -> Row:
             links += [{"type": name, "to": to} for to in (value if isinstance(value, list) else [value])]
         else:
             (result.record if name in KINDS[kind].model_fields else declared)[name] = value
-    for name, more in (("metadata", extra), ("provenance", declared), ("links", links)):
-        if more and type(own := result.record.get(name, type(more)())) is type(more):
-            result.record[name] = own + more if isinstance(more, list) else more | own
+    for name, more in (("metadata", extra), ("provenance", declared)):
+        if more and isinstance(own := result.record.get(name, {}), dict):
+            result.record[name] = more | own
+    if links and isinstance(own := result.record.get("links", []), list):
+        result.record["links"] = own + links
     result.unknown = list(extra)
     return result

@@ -1,4 +1,4 @@
-"""Other memories' files: mem0's `get_all`, MCP's reference memory server, and a Hardwon backup read as plain records."""
+"""Other memories' files: mem0's `get_all`, MCP's reference memory server, and a backup read as plain records."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -74,5 +74,5 @@ class Backup:
             "retracted": state.get("retracted"),
             "deprecated": state.get("status") == "deprecated",
         }
-        marks: list[Mark] = [mark for mark in ("quarantined", "retracted", "deprecated") if held[mark]]  # type: ignore[misc]
+        marks: list[Mark] = [mark for mark in ("quarantined", "retracted", "deprecated") if held[mark]]
         yield Row(place, record, marks)

@@ -25,7 +25,8 @@ def _line(text: str) -> str:
 
 def _notice(verbs: Verbs, stored: Stored) -> Iterator[str]:
     track = f"{stored.track.successes} of {stored.track.trials} trials succeeded" if stored.track else ""
-    yield f"Status: {stored.status}{', degraded' * stored.degraded}; {track}. First from {stored.attribution.originator}. Id: {stored.id}."
+    yield f"Status: {stored.status}{', degraded' * stored.degraded}; {track}."
+    yield f"First from {stored.attribution.originator}. Id: {stored.id}."
     if stored.override:
         yield f"Promoted by override: {stored.override}"
     for warning in map(verbs.get, stored.warned_by):
@@ -37,7 +38,7 @@ def _notice(verbs: Verbs, stored: Stored) -> Iterator[str]:
 
 
 def _body(method: Method, description: str) -> str:
-    sections = {
+    sections: dict[str, list[Any]] = {
         "Preconditions": method.preconditions,
         "Steps": method.parts(),
         "Decision points": method.decision_pivots,
@@ -91,9 +92,8 @@ def _files(verbs: Verbs, stored: Stored, method: Method, name: str) -> dict[str,
         "--", "-\\x2D"
     )
     notice = "\n".join(f"> {_line(line)}\n>" for line in _notice(verbs, stored)).removesuffix("\n>")
-    written = {
-        "SKILL.md": f"---\n{_bare_keys(top)}---\n\n{skills.NOTICE_START}\n{notice}\n{skills.NOTICE_END}\n\n{body}\n".encode()
-    }
+    page = [f"---\n{_bare_keys(top)}---\n", skills.NOTICE_START, notice, skills.NOTICE_END, f"\n{body}\n"]
+    written = {"SKILL.md": "\n".join(page).encode()}
     for path, data in files.items():
         with suppress(binascii.Error):
             written[path] = base64.b64decode(data)
@@ -125,7 +125,7 @@ def write(verbs: Verbs, space: str, folder: Path, promoted_only: bool) -> Export
                 )
             )
             wanted |= _files(verbs, stored, method, name)
-    notes, after = [], {}
+    notes, after = [], dict[str, str]()
     for name in sorted(before.keys() | wanted.keys()):
         path = folder / name
         untouched = path.is_file() and sha256(path.read_bytes()).hexdigest() == before.get(name)

@@ -34,7 +34,7 @@ def digest(description: str, body: str, files: dict[str, str]) -> str:
 
 def _frontmatter(source: str) -> dict[str, Any]:
     try:
-        fields = next((value for _, value in yaml_text.items(source)), {})
+        fields: Any = next((value for _, value in yaml_text.items(source)), {})
     except InvalidInputError as error:
         if "not YAML" not in str(error):
             raise

@@ -154,7 +154,8 @@ def _method_checks(view: View, node: Node) -> list[Check]:
     reliability = (
         f"{figures.successes} of {figures.trials} trials succeeded; lower bound {figures.low:.2f}, needs {needed:.2f}"
     )
-    breadth = f"{len(track.get('tasks', ()))} tasks on {len(track.get('days', ()))} days, counted up to {tracks.BREADTH_KEPT}; needs {view.policy.breadth} of either"
+    tasks, days = len(track.get("tasks", ())), len(track.get("days", ()))
+    breadth = f"{tasks} tasks, {days} days (counted up to {tracks.BREADTH_KEPT}); needs {view.policy.breadth} of either"
     return [
         Check(
             name="reliability",

@@ -15,7 +15,7 @@ def open_store(location: str | Path, create: bool = True) -> Store:
         return SqliteStore(Path(location).expanduser().absolute(), create)
     if scheme.partition("+")[0] not in ("neo4j", "bolt"):
         raise InvalidInputError(
-            f"Cannot open a {scheme}:// store. Give a folder or a neo4j:// address; for a server use hardwon_api.Client."
+            f"Cannot open a {scheme}:// store. Give a folder or a neo4j:// address. A server takes hardwon_api.Client."
         )
     from hardwon.store.neo4j import Neo4jStore
 

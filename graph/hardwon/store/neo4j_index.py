@@ -77,7 +77,8 @@ def _lane_query(place: int, indexed: bool, has_terms: bool) -> str:
     else:
         near = f"MATCH (e:HardwonEntry {{lane_key: {lane}.key}}) RETURN e ORDER BY {_COSINE} DESC LIMIT $depth{place}"
     if has_terms:
-        near += f""" UNION CALL db.index.fulltext.queryNodes('hardwon_entry_terms', {lane}.query, {{limit: {lane}.depth}})
+        near += f""" UNION
+            CALL db.index.fulltext.queryNodes('hardwon_entry_terms', {lane}.query, {{limit: {lane}.depth}})
             YIELD node AS e RETURN e"""
     return f"""[COLLECT {{ CALL () {{ {near} }} RETURN [e.id, e.part, {_COSINE}, e.terms] }},
         COLLECT {{ UNWIND {lane}.tokens AS token MATCH (t:HardwonTerm {{key: token}}) RETURN [token, t.entries] }}]"""

@@ -109,7 +109,8 @@ class Neo4jSession:
         return [_node(row[0]) for row in self._run(query, value=value, after=after, limit=limit)]
 
     def count(self, slot: str, value: str) -> int:
-        query = f"MATCH (n:Hardwon) USING INDEX n:Hardwon(_{slot}, _seq) WHERE n._{slot} = $value AND n._seq > 0 RETURN count(n)"
+        query = f"""MATCH (n:Hardwon) USING INDEX n:Hardwon(_{slot}, _seq)
+            WHERE n._{slot} = $value AND n._seq > 0 RETURN count(n)"""
         return int(self._run(query, value=f"{self._space}|{value}")[0][0])
 
     def edges(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Edge]:
@@ -127,7 +128,8 @@ class Neo4jSession:
         return [_node(properties) for properties in nodes]
 
     def events(self, after: int, limit: int) -> list[Event]:
-        query = f"""MATCH (e:HardwonEvent) USING INDEX e:HardwonEvent(space, seq) WHERE e.space = $space AND e.seq > $after
+        query = f"""MATCH (e:HardwonEvent) USING INDEX e:HardwonEvent(space, seq)
+            WHERE e.space = $space AND e.seq > $after
             {_EVENT} ORDER BY e.space, e.seq LIMIT $limit"""
         return [Event(*row) for row in self._run(query, space=self._space, after=after, limit=limit)]
 

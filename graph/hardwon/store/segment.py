@@ -97,6 +97,7 @@ class Segment:
             holders, counts = (np.concatenate([postings[i][side] for i in rare]) for side in (0, 1))
             worth = scoring.saturation(counts, self.lengths[holders], mean_length)
             np.add.at(lexical, holders, worth * weights[rare].repeat([len(postings[i][0]) for i in rare]))
+        places: NDArray[Any]
         if exact:
             places, vectors = np.arange(len(self.rows)), self.arrays["vectors"]
         else:
@@ -118,7 +119,8 @@ class Segment:
 
     def _shortlist(self, vector: Vectors, by_terms: NDArray[Any], count: int) -> NDArray[np.int32]:
         code = np.packbits(vector > 0)[None]
-        distances = np.asarray(simsimd.cdist(code, self.arrays["codes"], "hamming", dtype="bin8", out_dtype="int16"))[0]
+        types: Any = {"dtype": "bin8", "out_dtype": "int16"}
+        distances = np.asarray(simsimd.cdist(code, self.arrays["codes"], "hamming", **types))[0]
         if self.size < len(self.rows):
             distances[~self.alive] = len(vector) + 1
         wanted = min(self.size, max(SHORTLIST, 4 * count, self.size // 100))

@@ -63,7 +63,7 @@ class Console:
         def endpoint(request: Request) -> Response:
             query = {name: value for name, value in request.query_params.items() if value.strip()}
             here = urlencode({name: value for name, value in query.items() if name not in ("done", "decision")})
-            extra = {"q": query, "here": f"{path}?{here}"}
+            extra: dict[str, Any] = {"q": query, "here": f"{path}?{here}"}
             return self._with_session(
                 request, lambda memory, shared: _render(build.__name__, **build(memory, query), **shared, **extra)
             )

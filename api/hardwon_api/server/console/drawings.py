@@ -32,7 +32,7 @@ def chain(lineage: Lineage) -> dict[str, Any]:
     hidden = generations[FIRST:-LAST] if len(generations) > FIRST + LAST + 1 else []
     rows = [*generations[:FIRST], [], *generations[-LAST:]] if hidden else generations
     hops, drifting = {hop.id: hop for hop in lineage.chain}, {each.id for each in lineage.drift}
-    places, notes = {}, []
+    places, notes = dict[str, tuple[float, int]](), []
     for depth, row in enumerate(rows):
         shown = sorted(row, key=lambda id: id not in drifting)[:ABREAST]
         places |= {id: (450 + 296 * (place - (len(shown) - 1) / 2), 10 + 92 * depth) for place, id in enumerate(shown)}

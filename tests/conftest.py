@@ -1,0 +1,78 @@
+"""Every test that takes `location` or `memory` runs on both stores, in a space of its own."""
+
+import os
+import secrets
+import warnings
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from hardwon import Memory
+from tests.helpers import serving
+from tools.neo4j_server import NoNeo4jError, neo4j
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+for name in [name for name in os.environ if name.startswith("HARDWON_") and name not in ("HARDWON_MODEL_DIR", "HARDWON_DATA")]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def neo4j_uri():
+    try:
+        with neo4j() as uri:
+            yield uri
+    except NoNeo4jError as error:
+        if os.environ.get("CI") == "true":
+            pytest.fail(f"CI must test on Neo4j. {error}")
+        warnings.warn(f"NEO4J WAS SKIPPED, SO HALF OF THE SUITE DID NOT RUN. {error}", stacklevel=1)
+        pytest.skip(f"NEO4J WAS SKIPPED. {error}")
+
+
+@pytest.fixture(params=["embedded", "neo4j"])
+def location(request, tmp_path):
+    return str(tmp_path / "store") if request.param == "embedded" else request.getfixturevalue("neo4j_uri")
+
+
+@pytest.fixture
+def opened():
+    """Opens new spaces, and afterwards erases those on a server that outlives the tests."""
+    memories = []
+
+    def open_space(location, **options):
+        memories.append((location, Memory.open(location, **{"space": f"test-{secrets.token_hex(6)}", "actor": "admin"} | options)))
+        return memories[-1][1]
+
+    yield open_space
+    for location, memory in memories:
+        if location == os.environ.get("NEO4J_TEST_URI"):
+            with Memory.open(location, space=memory.space_name) as own:
+                own.erase(everything=True, reason="the test is over")
+        memory.close()
+
+
+@pytest.fixture
+def memory(location, opened):
+    return opened(location)
+
+
+@pytest.fixture
+def embedded(tmp_path, opened):
+    """For what lies above the store port, where a second store would only repeat the test."""
+    return opened(tmp_path / "embedded")
+
+
+@pytest.fixture
+def agent(memory):
+    return memory.acting_as("agent", "agent")
+
+
+@pytest.fixture
+def other(memory):
+    return memory.acting_as("other", "agent")
+
+
+@pytest.fixture
+def server(location, memory):
+    with serving(location, memory.space_name) as url:
+        yield url
