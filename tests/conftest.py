@@ -5,15 +5,19 @@ import secrets
 import warnings
 
 import pytest
+from hardwon import Memory
 from hypothesis import HealthCheck, settings
 
-from hardwon import Memory
 from tests.helpers import serving
 from tools.neo4j_server import NoNeo4jError, neo4j
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
-for name in [name for name in os.environ if name.startswith("HARDWON_") and name not in ("HARDWON_MODEL_DIR", "HARDWON_DATA")]:
+for name in [
+    name for name in os.environ if name.startswith("HARDWON_") and name not in ("HARDWON_MODEL_DIR", "HARDWON_DATA")
+]:
     del os.environ[name]
 
 
@@ -40,7 +44,9 @@ def opened():
     memories = []
 
     def open_space(location, **options):
-        memories.append((location, Memory.open(location, **{"space": f"test-{secrets.token_hex(6)}", "actor": "admin"} | options)))
+        memories.append(
+            (location, Memory.open(location, **{"space": f"test-{secrets.token_hex(6)}", "actor": "admin"} | options))
+        )
         return memories[-1][1]
 
     yield open_space

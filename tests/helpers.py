@@ -11,9 +11,9 @@ from zlib import crc32
 import numpy as np
 import pytest
 import uvicorn
+from hardwon_api.server import Settings, create_app
 from neo4j import GraphDatabase
 
-from hardwon_api.server import Settings, create_app
 from tools.neo4j_server import free_port
 
 ROOT = Path(__file__).parents[1]
@@ -45,7 +45,11 @@ def limit(id, value, **fields):
 
 
 def links(**targets):
-    return [{"type": type_, "to": to} for type_, each in targets.items() for to in ([each] if isinstance(each, str) else each)]
+    return [
+        {"type": type_, "to": to}
+        for type_, each in targets.items()
+        for to in ([each] if isinstance(each, str) else each)
+    ]
 
 
 def ids(items):
@@ -55,7 +59,12 @@ def ids(items):
 def outcomes(agent, id, results, task=TASK, **fields):
     """One episode for each letter, S or F, each on a task of its own."""
     episodes = [
-        {"kind": "episode", "id": f"e-{os.urandom(6).hex()}", "task": f"{task} {os.urandom(3).hex()}", "links": links(used=id)}
+        {
+            "kind": "episode",
+            "id": f"e-{os.urandom(6).hex()}",
+            "task": f"{task} {os.urandom(3).hex()}",
+            "links": links(used=id),
+        }
         | {"outcome": "success" if result == "S" else "failure", **fields}
         for result in results
     ]

@@ -1,6 +1,6 @@
 import pytest
-
 from hardwon import ForbiddenError, InvalidInputError
+
 from tests.helpers import ROLLBACK, WEB, claim, ids, limit, links, method
 
 
@@ -29,7 +29,11 @@ def test_two_limits_conflict_where_and_when_both_could_hold(agent, one, two, con
 
 @pytest.mark.parametrize(
     ("one", "two", "suspected"),
-    [("The cache is shared between workers", "The cache isn't shared between workers", True), ("Server 3 is down", "Server 4 is down", False), ("Host a listens on 80", "Host b listens on 443", False)],
+    [
+        ("The cache is shared between workers", "The cache isn't shared between workers", True),
+        ("Server 3 is down", "Server 4 is down", False),
+        ("Host a listens on 80", "Host b listens on 443", False),
+    ],
 )
 def test_a_suspicion_needs_one_subject_and_blocks_nothing(memory, one, two, suspected):
     memory.add_many([claim("a", one), claim("b", two)])

@@ -2,8 +2,8 @@ import asyncio
 from datetime import timedelta
 
 import pytest
-
 from hardwon import AsyncVerbs, ForbiddenError, InvalidInputError, RefusedError
+
 from tests.helpers import ROLLBACK, TASK, ids, links, method, now, outcomes
 
 
@@ -34,7 +34,11 @@ def test_a_run_records_its_receipt_tools_expectations_cost_and_outcome(agent):
     assert (episode.attempted(), episode.prediction_error, episode.flags) == (["count_rows", "psql"], 0.8, [])
     assert agent.receipt(run.packet.receipt).used_by == [episode.id]
     profile = agent.profile("rollback")
-    assert (profile.track.checked, profile.track.cost["tokens"], profile.by_task_class["migrations"].successes) == (1, 1200, 1)
+    assert (profile.track.checked, profile.track.cost["tokens"], profile.by_task_class["migrations"].successes) == (
+        1,
+        1200,
+        1,
+    )
     assert list(profile.by_reporter) == ["agent"]
 
 
@@ -44,7 +48,11 @@ def test_an_exception_is_a_failure_and_is_raised_again_and_no_verdict_is_unknown
         raise KeyError("orders")
     with agent.run(TASK) as unfinished:
         unfinished.use("rollback")
-    assert (failed.episode.outcome, failed.episode.diagnosis, unfinished.episode.outcome) == ("failure", "KeyError: 'orders'", "unknown")
+    assert (failed.episode.outcome, failed.episode.diagnosis, unfinished.episode.outcome) == (
+        "failure",
+        "KeyError: 'orders'",
+        "unknown",
+    )
     assert agent.get("rollback").track.attempts == 1
 
 
@@ -96,7 +104,9 @@ def test_an_outcome_can_be_attached_later_by_its_author(agent, other):
 )
 def test_a_judgment_follows_the_metric_against_the_best_so_far(agent, direction, values, judgments):
     metrics = ([{"name": "latency_ms", "value": value, "direction": direction}] for value in values)
-    assert [agent.report(None, "success", task=TASK, trajectory="t", metrics=each).judgment for each in metrics] == judgments
+    assert [
+        agent.report(None, "success", task=TASK, trajectory="t", metrics=each).judgment for each in metrics
+    ] == judgments
 
 
 def test_judgments_come_from_outcomes_and_a_wrong_declaration_is_flagged(memory, agent):
@@ -110,7 +120,10 @@ def test_judgments_come_from_outcomes_and_a_wrong_declaration_is_flagged(memory,
 
 
 def test_one_task_or_simulations_never_pass_the_gate(memory, agent):
-    agent.add_many({"kind": "episode", "id": f"e{n}", "task": TASK, "outcome": "success", "links": links(used="rollback")} for n in range(100))
+    agent.add_many(
+        {"kind": "episode", "id": f"e{n}", "task": TASK, "outcome": "success", "links": links(used="rollback")}
+        for n in range(100)
+    )
     outcomes(agent, "rollback", "S" * 100, stage="simulated")
     assert failed_checks(memory) == ["reliability", "breadth"]
     with pytest.raises(RefusedError, match="1 of 1 trials"):
@@ -125,7 +138,12 @@ def test_a_nightly_job_passes_and_is_marked_in_the_next_recall_when_it_starts_fa
         agent.promote("rollback", reason="mine")
     memory.promote("rollback", reason="proven")
     stored = agent.get("rollback")
-    assert (stored.status, stored.validation_state, stored.trust, stored.override) == ("promoted", "crystallized", "verified", None)
+    assert (stored.status, stored.validation_state, stored.trust, stored.override) == (
+        "promoted",
+        "crystallized",
+        "verified",
+        None,
+    )
     for _ in range(6):
         agent.report("rollback", "failure", task=TASK)
     assert agent.recall(TASK).methods[0].degraded and memory.queue()[0].concern == "degraded"
@@ -134,16 +152,28 @@ def test_a_nightly_job_passes_and_is_marked_in_the_next_recall_when_it_starts_fa
 
 
 def test_the_gate_asks_for_rigour_live_dependencies_and_cost_within_the_profile(memory, agent):
-    agent.add(method("m", preconditions=[], failure_modes=[], resource_profile={"usd": 1}, links=links(depends_on="rollback")))
+    agent.add(
+        method("m", preconditions=[], failure_modes=[], resource_profile={"usd": 1}, links=links(depends_on="rollback"))
+    )
     outcomes(agent, "m", "S" * 10, cost={"usd": 2})
     memory.deprecate("rollback", reason="old")
     [detail] = [check.detail for check in memory.gate("m").checks if not check.passed]
-    assert all(part in detail for part in ("mean usd is 2", "no preconditions", "no failure modes", "depends on rollback"))
+    assert all(
+        part in detail for part in ("mean usd is 2", "no preconditions", "no failure modes", "depends on rollback")
+    )
 
 
 def test_one_severe_objection_blocks_until_it_is_withdrawn(memory, agent, other):
     outcomes(agent, "rollback", "S" * 30)
-    other.add({"kind": "objection", "id": "o", "text": "It loses data", "severity": "severe", "links": links(about="rollback")})
+    other.add(
+        {
+            "kind": "objection",
+            "id": "o",
+            "text": "It loses data",
+            "severity": "severe",
+            "links": links(about="rollback"),
+        }
+    )
     assert failed_checks(memory) == ["disputes"]
     memory.retract("o", reason="answered")
     assert memory.gate("rollback").passed
@@ -152,7 +182,11 @@ def test_one_severe_objection_blocks_until_it_is_withdrawn(memory, agent, other)
 def test_net_gain_is_paired_by_task_and_needs_an_equal_budget(memory, agent):
     agent.add_many([method("fair", baseline="rollback", integration_cost=0.1), method("dear", baseline="rollback")])
     for n in range(10):
-        for id, outcome, usd in [("rollback", "success" if n < 2 else "failure", 1), ("fair", "success", 1), ("dear", "success", 5)]:
+        for id, outcome, usd in [
+            ("rollback", "success" if n < 2 else "failure", 1),
+            ("fair", "success", 1),
+            ("dear", "success", 5),
+        ]:
             agent.report(id, outcome, task=f"task {n}", cost={"usd": usd})
     comparison = agent.compare("fair", "rollback")
     assert (comparison.paired, comparison.only_a, comparison.gain, comparison.better) == (True, 8, 0.8, "fair")
@@ -161,7 +195,12 @@ def test_net_gain_is_paired_by_task_and_needs_an_equal_budget(memory, agent):
 
 @pytest.mark.parametrize(("tokens", "amplifies"), [(100, True), (400, False)])
 def test_a_benchmark_with_unequal_budgets_shows_no_gain(agent, tokens, amplifies):
-    figures = {"capability": 0.9, "baseline_capability": 0.6, "budget": {"tokens": tokens}, "baseline_budget": {"tokens": 100}}
+    figures = {
+        "capability": 0.9,
+        "baseline_capability": 0.6,
+        "budget": {"tokens": tokens},
+        "baseline_budget": {"tokens": 100},
+    }
     agent.add({"kind": "benchmark", "workflow": "debate", "links": links(about="rollback"), **figures})
     assert agent.gate("rollback").amplifies is amplifies
 
@@ -169,7 +208,9 @@ def test_a_benchmark_with_unequal_budgets_shows_no_gain(agent, tokens, amplifies
 def test_a_confirmed_warning_needs_a_later_passing_episode_about_it(memory, agent):
     outcomes(agent, "rollback", "S" * 10)
     lesson = {"observed_harm": "Lost rows", "corrected_approach": "Copy them first", "evidence": ["March"]}
-    agent.add({"kind": "anti_pattern", "id": "w", "title": "Blind undo", "links": links(warns_against="rollback"), **lesson})
+    agent.add(
+        {"kind": "anti_pattern", "id": "w", "title": "Blind undo", "links": links(warns_against="rollback"), **lesson}
+    )
     assert memory.gate("rollback").passed
     memory.promote("w", reason="it happened")
     assert failed_checks(memory) == ["regressions"]
@@ -196,7 +237,10 @@ def test_a_policy_sets_thresholds_and_may_promote_without_crystallizing(memory, 
     memory.set_policy({"auto_promote": True, "class_thresholds": {"payments": 0.95}}, reason="we are few")
     for id in ("rollback", "strict"):
         outcomes(agent, id, "S" * 10)
-    assert [(each.status, each.validation_state) for each in agent.list(kind="method")] == [("promoted", "nascent"), ("candidate", "nascent")]
+    assert [(each.status, each.validation_state) for each in agent.list(kind="method")] == [
+        ("promoted", "nascent"),
+        ("candidate", "nascent"),
+    ]
     with pytest.raises(InvalidInputError, match="did you mean 'threshold'"):
         memory.set_policy({"treshold": 0.5}, reason="x")
 

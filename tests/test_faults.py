@@ -6,15 +6,14 @@ import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from gc import collect
 from pathlib import Path
 
 import pytest
-
-from hardwon import HardwonError, InvalidInputError, Memory, NotFoundError, RefusedError
+from hardwon import InvalidInputError, Memory, NotFoundError, RefusedError
 from hardwon.embedding import Embedder
 from hardwon_api import demo
+
 from tests.helpers import ROLLBACK, TASK, bag_of_words, claim, ids, links, method, now
 
 
@@ -54,7 +53,11 @@ def test_metadata_changes_no_system_field(agent):
     assert (stored.status, stored.metadata) == ("candidate", metadata)
 
 
-@pytest.mark.parametrize("value", [2**63, float("nan"), "\ud800", "a\0b", json.loads("[" * 40 + "]" * 40)], ids=["huge", "nan", "surrogate", "nul", "deep"])
+@pytest.mark.parametrize(
+    "value",
+    [2**63, float("nan"), "\ud800", "a\0b", json.loads("[" * 40 + "]" * 40)],
+    ids=["huge", "nan", "surrogate", "nul", "deep"],
+)
 def test_what_cannot_be_stored_exactly_is_refused(agent, value):
     with pytest.raises(InvalidInputError, match="metadata"):
         agent.add(claim("c", "x", metadata={"v": value}))
@@ -73,12 +76,26 @@ def test_nothing_crosses_between_spaces_and_erasing_one_leaves_the_other(memory,
     second = opened(location)
     for each in (memory, second):
         each.add(ROLLBACK)
-    second.add_many([claim("secret", "SECRET migration fact", links=links(derived_from="rollback")), {"kind": "idea", "text": "SECRET idea"}])
+    second.add_many(
+        [
+            claim("secret", "SECRET migration fact", links=links(derived_from="rollback")),
+            {"kind": "idea", "text": "SECRET idea"},
+        ]
+    )
     second.report("rollback", "success", task="SECRET migration")
     receipt = second.recall("SECRET migration").receipt
     answers = [
-        memory.recall("migration fact"), memory.list(), memory.get("rollback"), memory.impact("rollback"), memory.novelty("idea"),
-        memory.receipts(), memory.changes(), memory.status(), memory.regions(), memory.backup(), memory.history("rollback"),
+        memory.recall("migration fact"),
+        memory.list(),
+        memory.get("rollback"),
+        memory.impact("rollback"),
+        memory.novelty("idea"),
+        memory.receipts(),
+        memory.changes(),
+        memory.status(),
+        memory.regions(),
+        memory.backup(),
+        memory.history("rollback"),
     ]
     assert "secret" not in str(answers).lower()
     assert (memory.get("rollback").track.trials, memory.status().records) == (0, {"method": 1})
@@ -99,18 +116,32 @@ def test_there_is_no_hidden_page_limit(location, opened, tmp_path):
 
 
 def test_erased_text_is_gone_from_every_answer_export_and_file(memory, location, opened, tmp_path):
-    memory.add(method("m", "Rotate key CANARY-7f3", tags=["CANARY-7f3"], provenance={"sources": ["https://x.example/CANARY-7f3"]}))
+    memory.add(
+        method(
+            "m", "Rotate key CANARY-7f3", tags=["CANARY-7f3"], provenance={"sources": ["https://x.example/CANARY-7f3"]}
+        )
+    )
     memory.release("m", reason="CANARY-7f3 is fine")
     revised = memory.revise("m", {"text": "Use CANARY-7f3"})
     memory.add(ROLLBACK)
-    runs = [memory.report(None, "success", task=f"rotate the key CANARY-7f3 in {place}", actions=["revoke", "issue"]) for place in "abc"]
+    runs = [
+        memory.report(None, "success", task=f"rotate the key CANARY-7f3 in {place}", actions=["revoke", "issue"])
+        for place in "abc"
+    ]
     assert memory.consolidate().drafted == 1
     memory.report("rollback", "success", task="migration with CANARY-7f3", id="taught")
     assert memory.recall("rotate CANARY-7f3").methods
     for id in ["m", "taught", *ids(runs)]:
         memory.erase(id, reason="private")
     again = opened(location, space=memory.space_name)
-    answers = [again.recall("rotate the key"), again.list(past=True), again.history(revised.id), again.receipts(), again.changes(limit=1000), again.lineage(revised.id)]
+    answers = [
+        again.recall("rotate the key"),
+        again.list(past=True),
+        again.history(revised.id),
+        again.receipts(),
+        again.changes(limit=1000),
+        again.lineage(revised.id),
+    ]
     for format in ("jsonl", "turtle", "csv", "skills"):
         again.export(tmp_path / format, format)
     assert "canary" not in str(answers).lower()
@@ -151,7 +182,10 @@ def test_advice_on_one_topic_is_no_conflict(agent):
 
 
 def test_a_warning_comes_with_its_method_whatever_the_limit(agent):
-    warnings = [{"kind": "anti_pattern", "id": f"w{n}", "title": f"Loss became NaN ({n})", "links": links(warns_against="fp16")} for n in (1, 2)]
+    warnings = [
+        {"kind": "anti_pattern", "id": f"w{n}", "title": f"Loss became NaN ({n})", "links": links(warns_against="fp16")}
+        for n in (1, 2)
+    ]
     agent.add_many([method("fp16", "use fp16"), *warnings])
     assert set(ids(agent.recall("use fp16", limit=1, kind="method").warnings)) == {"w1", "w2"}
 
@@ -160,7 +194,11 @@ def test_a_warning_comes_with_its_method_whatever_the_limit(agent):
 def test_another_model_is_refused_until_reindex(memory, location, opened, dimension):
     memory.add(ROLLBACK)
     memory.report("rollback", "success", task="zebra crossing")
-    changed = opened(location, space=memory.space_name, model=Embedder("other", lambda texts: bag_of_words(texts).repeat(dimension // 64, axis=1)))
+    changed = opened(
+        location,
+        space=memory.space_name,
+        model=Embedder("other", lambda texts: bag_of_words(texts).repeat(dimension // 64, axis=1)),
+    )
     for call in (lambda: changed.recall(TASK), lambda: changed.add(method("new"))):
         with pytest.raises(RefusedError, match="reindex"):
             call()
@@ -179,7 +217,9 @@ def test_an_export_imported_into_an_empty_store_answers_the_same(memory, locatio
 
 
 def test_times_compare_as_moments_and_one_with_no_zone_is_utc(agent):
-    agent.add_many([claim("early", "x", occurred_at="2026-01-01T00:30+02:00"), claim("bare", "y", occurred_at="2025-12-31T23:00")])
+    agent.add_many(
+        [claim("early", "x", occurred_at="2026-01-01T00:30+02:00"), claim("bare", "y", occurred_at="2025-12-31T23:00")]
+    )
     assert ids(agent.list(until="2025-12-31T23:00Z")) == ["early"]
     assert ids(agent.list(since="2025-12-31T23:00Z")) == ["bare"]
 
@@ -194,7 +234,9 @@ def test_a_crowd_elsewhere_deprecated_or_filtered_out_does_not_starve_the_one_ma
     memory, second = (opened(location, model=bag_of_words) for _ in range(2))
     crowd = [{"kind": "method", "id": f"m{n}", "title": f"{TASK} {n}"} for n in range(500)]
     second.add_many(crowd)
-    memory.add_many([*crowd, {"kind": "method", "id": "live", "title": "undo a failed migration with care", "tags": ["wanted"]}])
+    memory.add_many(
+        [*crowd, {"kind": "method", "id": "live", "title": "undo a failed migration with care", "tags": ["wanted"]}]
+    )
     assert ids(memory.recall(TASK, tag="wanted").methods) == ["live"]
     memory.decide("deprecate", [each["id"] for each in crowd], reason="old")
     assert ids(memory.recall(TASK).methods) == ["live"]

@@ -1,7 +1,15 @@
 from tests.helpers import ids, links
 
-TESTS = ["Shuffle test order to expose flaky tests", "Rerun flaky tests in isolation", "Track how often each flaky test fails"]
-COSTS = ["Move cold data to cheaper cloud storage", "Compress old data in cloud storage", "Delete unused cloud storage volumes"]
+TESTS = [
+    "Shuffle test order to expose flaky tests",
+    "Rerun flaky tests in isolation",
+    "Track how often each flaky test fails",
+]
+COSTS = [
+    "Move cold data to cheaper cloud storage",
+    "Compress old data in cloud storage",
+    "Delete unused cloud storage volumes",
+]
 
 
 def store(memory):
@@ -19,10 +27,18 @@ def test_novelty_works_from_the_first_idea_and_stores_nothing(agent):
 def test_a_failed_direction_nearby_is_named_and_leaves_the_frontier(agent):
     store(agent)
     agent.report(None, "failure", task="tried rerunning", links=links(used="i1"))
-    agent.add_many([{"kind": "claim", "text": "It saved a third", "links": links(supports="i3")}, {"kind": "lacuna", "id": "gap", "missing": "Egress prices"}])
+    agent.add_many(
+        [
+            {"kind": "claim", "text": "It saved a third", "links": links(supports="i3")},
+            {"kind": "lacuna", "id": "gap", "missing": "Egress prices"},
+        ]
+    )
     assert ids(agent.novelty("Run flaky tests again on their own").failed_nearby) == ["i1"]
     regions = agent.regions().regions
-    assert [(ids(each.ideas), each.successes, each.failures) for each in regions] == [(["i0", "i1", "i2"], 0, 1), (["i3", "i4", "i5"], 1, 0)]
+    assert [(ids(each.ideas), each.successes, each.failures) for each in regions] == [
+        (["i0", "i1", "i2"], 0, 1),
+        (["i3", "i4", "i5"], 1, 0),
+    ]
     assert "flaky" in regions[0].label and "storage" in regions[1].label
     assert (agent.frontier().regions, ids(agent.frontier().lacunae)) == (regions[1:], ["gap"])
     agent.add({"kind": "claim", "text": "Egress is 9 cents", "links": links(about="gap")})

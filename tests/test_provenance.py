@@ -2,9 +2,9 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-
 from hardwon import InvalidInputError, RefusedError
 from hardwon.rules.sources import covers
+
 from tests.helpers import ROLLBACK, TASK, WEB, claim, ids, links, method, now, outcomes, run_cypher
 
 FRAGMENT = "  why do we KEEP finding out in prod??\r\n\t— 混合 🙃 "
@@ -12,11 +12,18 @@ CHECKED = {"ground_truth_access": "direct", "epistemic_position": "autologous", 
 
 
 def test_a_fragment_survives_five_models_and_an_envelope(memory, opened, tmp_path):
-    memory.acting_as("scribe", "agent").add({"kind": "origin", "id": "0", "text": FRAGMENT, "provenance": {"originator": "person"}})
+    memory.acting_as("scribe", "agent").add(
+        {"kind": "origin", "id": "0", "text": FRAGMENT, "provenance": {"originator": "person"}}
+    )
     second = opened(tmp_path / "second")
 
     def inscribe(store, n, **provenance):
-        hop = claim(str(n), f"Smoother wording number {n}", links=links(derived_from=str(n - 1)), provenance={"model": f"m{n}", **provenance})
+        hop = claim(
+            str(n),
+            f"Smoother wording number {n}",
+            links=links(derived_from=str(n - 1)),
+            provenance={"model": f"m{n}", **provenance},
+        )
         return store.acting_as(f"model-{n}", "agent").add(hop)
 
     for n in (1, 2, 3):
@@ -30,7 +37,12 @@ def test_a_fragment_survives_five_models_and_an_envelope(memory, opened, tmp_pat
         inscribe(second, n, credited_to="person")
     assert inscribe(second, 6, credited_to="model-5").flags == ["wrong_credit"]
     lineage = second.lineage("6")
-    assert (lineage.fragment, lineage.originator, lineage.asserted, ids(lineage.chain)) == (FRAGMENT, "person", True, list("0123456"))
+    assert (lineage.fragment, lineage.originator, lineage.asserted, ids(lineage.chain)) == (
+        FRAGMENT,
+        "person",
+        True,
+        list("0123456"),
+    )
     assert list(lineage.credit) == ["person", *(f"model-{n}" for n in range(1, 7))]
     assert ids(lineage.drift) == ["6"] and lineage.chain[0].distance < 0.01 < lineage.chain[1].distance
     second.confirm("6", reason="I asked them")
@@ -40,7 +52,12 @@ def test_a_fragment_survives_five_models_and_an_envelope(memory, opened, tmp_pat
 
 def test_chains_branch_and_merge_and_text_stays_text_in_mermaid(agent, other):
     agent.add(claim("root", 'A "quote"] --> <b>'))
-    other.add_many([*(claim(id, id, links=links(derived_from="root")) for id in "ab"), claim("merged", "m", links=links(derived_from=["a", "b"]))])
+    other.add_many(
+        [
+            *(claim(id, id, links=links(derived_from="root")) for id in "ab"),
+            claim("merged", "m", links=links(derived_from=["a", "b"])),
+        ]
+    )
     lineage = agent.lineage("merged")
     assert (ids(lineage.chain), lineage.originator) == (["root", "a", "b", "merged"], "agent")
     assert lineage.to_mermaid().count("-->") == 4 and "<b>" not in lineage.to_mermaid()
@@ -67,17 +84,27 @@ def test_declared_provenance_counts_only_as_far_as_it_is_borne_out(agent, other)
     }
     for flag, record in flags.items():
         assert agent.add(record).flags == [flag]
-    assert (agent.get("a").attribution.ground_truth_access, agent.get("a").provenance.ground_truth_access) == ("indirect", "direct")
+    assert (agent.get("a").attribution.ground_truth_access, agent.get("a").provenance.ground_truth_access) == (
+        "indirect",
+        "direct",
+    )
     assert agent.add(claim("d", "d", provenance=CHECKED)).attribution.ground_truth_access == "direct"
-    assert [(each.actor, each.score, each.first_hand) for each in agent.groundedness()] == [("agent", 0.2, 1), ("other", 1, 0)]
+    assert [(each.actor, each.score, each.first_hand) for each in agent.groundedness()] == [
+        ("agent", 0.2, 1),
+        ("other", 1, 0),
+    ]
 
 
 def test_panlogous_is_earned_by_corroborated_records_of_both_sorts(agent, other):
-    agent.add_many([claim("seen", "measured", tags=["dns"], provenance=CHECKED), claim("read", "in theory", tags=["dns"])])
+    agent.add_many(
+        [claim("seen", "measured", tags=["dns"], provenance=CHECKED), claim("read", "in theory", tags=["dns"])]
+    )
     for id in ("seen", "read"):
         other.corroborate(id, reason=f"checked {id}", provenance=CHECKED)
     both = {"epistemic_position": "panlogous"}
-    assert [agent.add(claim(tag, tag, tags=[tag], provenance=both)).attribution.epistemic_position for tag in ("dns", "tls")] == ["panlogous", "heterologous"]
+    assert [
+        agent.add(claim(tag, tag, tags=[tag], provenance=both)).attribution.epistemic_position for tag in ("dns", "tls")
+    ] == ["panlogous", "heterologous"]
 
 
 def test_the_five_validation_states(memory, agent, other):
@@ -104,11 +131,21 @@ def test_the_five_validation_states(memory, agent, other):
 def test_corroboration_must_be_independent(memory, agent, other):
     memory.set_policy({"trusted": ["docs.example"]}, reason="ours")
     agent.add(claim("root", "root"))
-    memory.add(claim("c", "c", links=links(derived_from="root"), provenance={"sources": ["https://docs.example/a"], "model": "alpha-1"}))
+    memory.add(
+        claim(
+            "c",
+            "c",
+            links=links(derived_from="root"),
+            provenance={"sources": ["https://docs.example/a"], "model": "alpha-1"},
+        )
+    )
     memory.acting_as("heir").add(claim("child", "child", links=links(derived_from="c")))
     for actor, options, why in [
-        (memory, {}, "its author"), (agent, {}, "contributed"), (memory.acting_as("heir"), {}, "descends from it"),
-        (other, {"evidence": ["child"]}, "descends from it"), (other, {"evidence": ["root"]}, "same records"),
+        (memory, {}, "its author"),
+        (agent, {}, "contributed"),
+        (memory.acting_as("heir"), {}, "descends from it"),
+        (other, {"evidence": ["child"]}, "descends from it"),
+        (other, {"evidence": ["root"]}, "same records"),
         (other, {"provenance": {"sources": ["http://www.docs.example/a/#top"]}}, "same sources"),
         (other, {"provenance": {"model": "alpha-2"}}, "one viewpoint"),
     ]:
@@ -120,13 +157,21 @@ def test_corroboration_must_be_independent(memory, agent, other):
 
 
 def test_a_web_page_reaches_no_one_until_released_and_retraction_undoes_what_came_of_it(memory, agent, other):
-    agent.add_many([ROLLBACK, claim("page", "POISON migration advice", provenance=WEB), claim("note", "POISON summary", links=links(derived_from="page"))])
+    agent.add_many(
+        [
+            ROLLBACK,
+            claim("page", "POISON migration advice", provenance=WEB),
+            claim("note", "POISON summary", links=links(derived_from="page")),
+        ]
+    )
     task = "POISON zebra crossing at dusk"
     agent.report("rollback", "success", task=task, id="run", links=links(derived_from="note"))
     assert "page" in ids(agent.recall("POISON migration advice").knowledge)
     for caller in (other, memory):
         packet = caller.recall("poison migration advice")
-        assert "POISON" not in str([packet, caller.list(), caller.lineage("note"), caller.impact("page"), caller.history("page")])
+        assert "POISON" not in str(
+            [packet, caller.list(), caller.lineage("note"), caller.impact("page"), caller.history("page")]
+        )
         assert ("page", "quarantined") in [(each.id, each.reason) for each in packet.omitted]
     assert (other.get("page").text, memory.get("page").text) == ("", "POISON migration advice")
     assert other.get("rollback").track.trials == 1 and not other.recall(task).methods
@@ -138,7 +183,11 @@ def test_a_web_page_reaches_no_one_until_released_and_retraction_undoes_what_cam
     with other.run("POISON migration advice") as run:
         other.add(claim("meanwhile", "written in that run"))
     result = memory.retract("page", reason="it was wrong")
-    assert ids(result.records) == ["note", "run"] and run.packet.receipt in ids(result.receipts) and "meanwhile" in ids(result.same_run)
+    assert (
+        ids(result.records) == ["note", "run"]
+        and run.packet.receipt in ids(result.receipts)
+        and "meanwhile" in ids(result.same_run)
+    )
     assert other.get("rollback").track.trials == 0 and not other.recall(task).methods
     assert [item.concern for item in memory.queue()] == ["undermined"] * 2
     memory.undo(result.decision, reason="it was right")
@@ -148,17 +197,23 @@ def test_a_web_page_reaches_no_one_until_released_and_retraction_undoes_what_cam
 @pytest.mark.parametrize(
     ("pattern", "uri", "covered"),
     [
-        ("docs.example", "https://api.docs.example/x", True), ("docs.example", "https://evildocs.example/", False),
-        ("docs.example", "https://docs.example@evil.example/", False), ("docs.example", "https://docs.example.evil.example/", False),
-        ("https://git.example/team", "https://git.example/team/../other", False), ("/srv/docs", "file:///srv/docs/a.md", True),
-        ("/srv/docs", "/srv/docs-old/a.md", False), ("/srv/docs", "https://evil.example/srv/docs/a", False),
+        ("docs.example", "https://api.docs.example/x", True),
+        ("docs.example", "https://evildocs.example/", False),
+        ("docs.example", "https://docs.example@evil.example/", False),
+        ("docs.example", "https://docs.example.evil.example/", False),
+        ("https://git.example/team", "https://git.example/team/../other", False),
+        ("/srv/docs", "file:///srv/docs/a.md", True),
+        ("/srv/docs", "/srv/docs-old/a.md", False),
+        ("/srv/docs", "https://evil.example/srv/docs/a", False),
     ],
 )
 def test_the_trusted_list_covers_only_what_it_names(pattern, uri, covered):
     assert covers(pattern, uri) is covered
 
 
-def test_an_actors_writes_can_be_retracted_since_a_time_and_promotions_that_counted_them_are_queued(memory, agent, other):
+def test_an_actors_writes_can_be_retracted_since_a_time_and_promotions_that_counted_them_are_queued(
+    memory, agent, other
+):
     agent.add_many([ROLLBACK, method("dependent", links=links(depends_on="rollback"))])
     other.add(claim("before", "fine"))
     since = now()
@@ -184,9 +239,21 @@ def test_erasing_an_actor_takes_its_name_and_raises_no_descendants_trust(memory,
 @pytest.mark.parametrize(
     ("sql", "cypher", "message"),
     [
-        ("UPDATE nodes SET content=replace(content, 'Roll', 'Hack')", "MATCH (n:Method {space: $s}) SET n.title = 'Hack'", "content"),
-        ("UPDATE nodes SET state=replace(state, 'candidate', 'promoted')", "MATCH (n:Method {space: $s}) SET n.status = 'promoted'", "state"),
-        ("UPDATE events SET at='2020' WHERE seq=2", "MATCH (e:HardwonEvent {space: $s, seq: 2}) SET e.at = '2020'", "event 2"),
+        (
+            "UPDATE nodes SET content=replace(content, 'Roll', 'Hack')",
+            "MATCH (n:Method {space: $s}) SET n.title = 'Hack'",
+            "content",
+        ),
+        (
+            "UPDATE nodes SET state=replace(state, 'candidate', 'promoted')",
+            "MATCH (n:Method {space: $s}) SET n.status = 'promoted'",
+            "state",
+        ),
+        (
+            "UPDATE events SET at='2020' WHERE seq=2",
+            "MATCH (e:HardwonEvent {space: $s, seq: 2}) SET e.at = '2020'",
+            "event 2",
+        ),
         ("DELETE FROM nodes WHERE id='rollback'", "MATCH (n:Method {space: $s}) DETACH DELETE n", "gone"),
         ("DELETE FROM edges", "MATCH (:Method {space: $s})-[r]->() DELETE r", "links"),
     ],

@@ -1,9 +1,9 @@
 from datetime import datetime
 
 import pytest
-
 from hardwon import Claim, ForbiddenError, InvalidInputError, Memory, Method, NotFoundError, RefusedError
 from hardwon.records.kinds import KINDS
+
 from tests.helpers import ROLLBACK, TASK, claim, ids, links, method, now
 
 HOUSE_RULE = """@prefix hw: <https://hardwon.example/ns#> . @prefix sh: <http://www.w3.org/ns/shacl#> .
@@ -15,8 +15,16 @@ def test_a_record_comes_back_as_it_was_sent_with_its_author_and_states(agent):
     agent.add(Method(**ROLLBACK))
     stored = agent.get("rollback")
     assert stored.record == Method(**ROLLBACK)
-    assert (stored.author, stored.status, stored.validation_state, stored.trust) == ("agent", "candidate", "nascent", "internal")
-    assert (stored.attribution.epistemic_position, stored.attribution.ground_truth_access) == ("heterologous", "indirect")
+    assert (stored.author, stored.status, stored.validation_state, stored.trust) == (
+        "agent",
+        "candidate",
+        "nascent",
+        "internal",
+    )
+    assert (stored.attribution.epistemic_position, stored.attribution.ground_truth_access) == (
+        "heterologous",
+        "indirect",
+    )
 
 
 def test_every_kind_needs_only_some_text(agent):
@@ -73,7 +81,9 @@ def test_a_house_rule_binds_its_own_space_and_validate_finds_older_breaches(memo
     assert ids(memory.validate().problems) == ["rollback"]
 
 
-@pytest.mark.parametrize("shapes", ["not turtle", HOUSE_RULE + "[] sh:sparql [ sh:select 'SELECT * {}' ] .", "<a:b> <a:c> <a:d> ."])
+@pytest.mark.parametrize(
+    "shapes", ["not turtle", HOUSE_RULE + "[] sh:sparql [ sh:select 'SELECT * {}' ] .", "<a:b> <a:c> <a:d> ."]
+)
 def test_house_rules_that_cannot_run_or_could_reach_out_are_refused(embedded, shapes):
     with pytest.raises(InvalidInputError, match="SHACL Core"):
         embedded.set_policy({"shapes": shapes}, reason="x")
@@ -113,8 +123,12 @@ def test_list_filters_and_pages(agent, other):
     agent.add_many([method("m", tags=["db"]), claim("old", "x", occurred_at=datetime.fromisoformat("2020-01-01"))])
     other.add(claim("new", "y"))
     for filters, expected in [
-        ({"kind": "claim"}, ["old", "new"]), ({"tier": "procedural"}, ["m"]), ({"tag": "db"}, ["m"]),
-        ({"author": "other"}, ["new"]), ({"until": "2021-01-01"}, ["old"]), ({"status": "promoted"}, []),
+        ({"kind": "claim"}, ["old", "new"]),
+        ({"tier": "procedural"}, ["m"]),
+        ({"tag": "db"}, ["m"]),
+        ({"author": "other"}, ["new"]),
+        ({"until": "2021-01-01"}, ["old"]),
+        ({"status": "promoted"}, []),
     ]:
         assert ids(agent.list(**filters)) == expected
     first = agent.page(limit=2)

@@ -2,20 +2,31 @@
 
 from typing import get_args
 
+import hardwon
 import pytest
+from hardwon.rdf import HW, kind_class
+from hardwon.records import base, kinds
 from pydantic.alias_generators import to_camel
 from rdflib import OWL, PROV, RDF, RDFS, SH, Graph, URIRef
 from rdflib.collection import Collection
 
-import hardwon
-from hardwon.rdf import HW, kind_class
-from hardwon.records import base, kinds
 from tests.helpers import DATA, ROOT, needs_data
 
 ONTOLOGY, SHAPES = (Graph().parse(ROOT / folder / "hardwon.ttl") for folder in ("ontology", "shapes"))
 PARTS = [hardwon.Source, hardwon.ToolInvocation, hardwon.Condition, hardwon.Metric, hardwon.Expectation]
 FIELDS = {name for model in [*kinds.KINDS.values(), hardwon.Provenance, *PARTS] for name in model.model_fields}
-WORKED_OUT = {"firstSaidBy", "origin", "status", "validationState", "trust", "standing", "flag", "trials", "successes", "improvement"}
+WORKED_OUT = {
+    "firstSaidBy",
+    "origin",
+    "status",
+    "validationState",
+    "trust",
+    "standing",
+    "flag",
+    "trials",
+    "successes",
+    "improvement",
+}
 
 
 def test_each_kind_has_a_class_and_a_shape():
@@ -26,7 +37,9 @@ def test_each_kind_has_a_class_and_a_shape():
 
 
 def test_the_ontology_has_a_property_for_each_field_and_link_and_no_other():
-    declared = {each for sort in (OWL.ObjectProperty, OWL.DatatypeProperty) for each in ONTOLOGY.subjects(RDF.type, sort)}
+    declared = {
+        each for sort in (OWL.ObjectProperty, OWL.DatatypeProperty) for each in ONTOLOGY.subjects(RDF.type, sort)
+    }
     named = {to_camel(name) for name in FIELDS - {"id", "links", "provenance"} | set(get_args(base.LinkType))}
     assert declared == {HW[name] for name in named | WORKED_OUT}
 
@@ -38,7 +51,13 @@ def test_the_shapes_use_only_terms_of_the_ontology():
 
 @pytest.mark.parametrize(
     ("field", "vocabulary"),
-    [("outcome", kinds.Outcome), ("stage", kinds.Stage), ("composition", kinds.Composition), ("groundTruthAccess", base.Access), ("epistemicPosition", base.Position)],
+    [
+        ("outcome", kinds.Outcome),
+        ("stage", kinds.Stage),
+        ("composition", kinds.Composition),
+        ("groundTruthAccess", base.Access),
+        ("epistemicPosition", base.Position),
+    ],
 )
 def test_vocabularies_agree(field, vocabulary):
     [shape] = SHAPES.subjects(SH.path, HW[field])
@@ -52,5 +71,14 @@ def test_every_prov_term_in_the_ontology_is_in_prov_o():
 
 
 def test_the_public_names():
-    assert set(hardwon.__all__) >= {"Memory", "Method", "AntiPattern", "Episode", "Claim", "HardwonError", "Packet", "Run"}
+    assert set(hardwon.__all__) >= {
+        "Memory",
+        "Method",
+        "AntiPattern",
+        "Episode",
+        "Claim",
+        "HardwonError",
+        "Packet",
+        "Run",
+    }
     assert all(hasattr(hardwon, name) for name in hardwon.__all__)

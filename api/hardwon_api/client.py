@@ -13,7 +13,7 @@ from hardwon.records.base import space_name
 from hardwon.verbs import AsyncVerbs
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
-_ERRORS = {each.status: each for each in (*errors.HardwonError.__subclasses__(), errors.TooLargeError)}
+_ERRORS = {each.status: each for each in errors.HardwonError.__subclasses__()} | {413: errors.TooLargeError}
 
 
 class Client(Files):

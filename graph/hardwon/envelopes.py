@@ -62,6 +62,11 @@ def _portable(node: Node) -> dict[str, Any]:
     return {"kind": node.kind, **{key: value for key, value in node.content.items() if key not in _LOCAL}}
 
 
+def _words(fields: dict[str, Any]) -> dict[str, Any]:
+    """Without what each store adds as a record passes through it."""
+    return {key: value for key, value in fields.items() if key not in ("provenance", "occurred_at")}
+
+
 def envelope(space: Space, id: Id) -> Envelope:
     """Pack a record and its chain for another store or a clipboard."""
     with space.read() as view:
@@ -92,7 +97,7 @@ def _arrival(view: View, sent: Inscription, ids: dict[str, str]) -> Draft | None
     )
     fields: dict[str, Any] = {"kind": record.kind, **content_of(record)}
     known = view.get(sent.id)
-    if known and _portable(known) == fields and reading.readable(view, known):
+    if known and reading.readable(view, known) and _words(_portable(known)) == _words(fields):
         ids[sent.id] = sent.id
         return None
     asserted = {"author": sent.author, "validation_state": sent.validation_state, "id": sent.id}

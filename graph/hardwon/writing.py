@@ -131,8 +131,8 @@ def insert(change: Change, batch: Sequence[Draft]) -> None:
             created[draft.id], seen[draft.fingerprint(change)] = draft, draft.id
     for draft in created.values():
         _create(change, draft)
+    consequences.of_new(change, created)
     for id, draft in created.items():
-        consequences.of_new(change, change[id])
         likeness.compare(change, change[id], draft.near)
 
 

@@ -25,7 +25,7 @@ def duplicates(view: View, node: Node) -> Step | None:
 def same_subject(one: str, other: str) -> bool:
     """The model calls "A listens on 80" and "B listens on 443" a contradiction, so the two must open alike."""
     a, b = (each.casefold().split()[:3] for each in (one, other))
-    parting = next((pair for pair in zip(a, b, strict=False) if pair[0] != pair[1]), ())
+    parting: tuple[str, ...] = next((pair for pair in zip(a, b, strict=False) if pair[0] != pair[1]), ())
     # A letter or a number among the first words names the subject, as in "Server 3".
     named_apart = any(len(word) == 1 or any(map(str.isdigit, word)) for word in parting[1:]) and parting[0] not in (
         "the",

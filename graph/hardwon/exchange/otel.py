@@ -45,6 +45,7 @@ def _hex(id: str | None) -> str:
 
 
 def _plain(value: dict[str, Any]) -> Any:
+    held: Any
     kind, held = next(iter(value.items()), ("", {}))
     if kind == "arrayValue":
         return [_plain(each) for each in held.get("values", ())]

@@ -102,5 +102,5 @@ def standing(view: View, query: Query, node: Node) -> dict[str, float]:
     if query.strategy == "adversarial":
         failed = tracks.counts(node) and state["outcome"] != "success"
         disputed = any(state.get("conflicts", {}).values()) or state.get("objections")
-        parts["dissent"] = 0.5 * bool(failed or disputed or node.kind == "objection")
+        parts["dissent"] = 1.0 * bool(failed or disputed or node.kind == "objection")
     return parts

@@ -13,14 +13,17 @@ from hardwon.records.node import RELIANCE, Node
 from hardwon.rules import conflicts, gate, judgment, provenance, tracks
 
 
-def of_new(change: Change, node: Node) -> None:
-    for parent in change.many(node.targets("supersedes")).values():
-        _hand_down_dissent(change, parent, node)
-    _succeed(change, node)
-    _influence(change, change[node.id])
-    if node.kind == "episode":
-        judgment.judge_new(change, node)
-        count(change, change[node.id])
+def of_new(change: Change, ids: Collection[str]) -> None:
+    """Versions replace their parents first, so that no new record is set against one that its batch replaces."""
+    for id in ids:
+        for parent in change.many(change[id].targets("supersedes")).values():
+            _hand_down_dissent(change, parent, change[id])
+        _succeed(change, change[id])
+    for id in ids:
+        _influence(change, change[id])
+        if change[id].kind == "episode":
+            judgment.judge_new(change, change[id])
+            count(change, change[id])
 
 
 def count(change: Change, episode: Node) -> None:

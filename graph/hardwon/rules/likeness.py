@@ -40,7 +40,7 @@ def _pieces(record: Record) -> list[str]:
 def entries(embedder: Embedder, records: Sequence[tuple[str, Record]]) -> dict[str, list[Entry]]:
     """What the index holds for each record. Tags and a chosen id find it too."""
     pieces = [(id, record, part, piece) for id, record in records for part, piece in enumerate(_pieces(record))]
-    vectors = embedder([piece for *_, piece in pieces]) if pieces else np.zeros(0)
+    vectors = embedder([piece for *_, piece in pieces]) if pieces else np.zeros((0, 0), np.float32)
     found: dict[str, list[Entry]] = {}
     for (id, record, part, piece), vector in zip(pieces, vectors, strict=True):
         terms = text.words(piece)
