@@ -6,9 +6,7 @@ import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from zlib import crc32
 
-import numpy as np
 import pytest
 import uvicorn
 from hardwon_api.server import Settings, create_app
@@ -73,15 +71,6 @@ def outcomes(agent, id, results, task=TASK, **fields):
 
 def now():
     return datetime.now(UTC)
-
-
-def bag_of_words(texts):
-    """A caller's own embedder, quick enough for tests that write thousands of records."""
-    vectors = np.full((len(texts), 64), 1e-3)
-    for row, text in enumerate(texts):
-        for word in text.lower().split():
-            vectors[row, crc32(word.encode()) % 64] += 1 if crc32(word.encode()) & 64 else -1
-    return vectors
 
 
 def hardwon(*arguments, check=True, **options):

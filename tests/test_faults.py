@@ -14,7 +14,8 @@ from hardwon import InvalidInputError, Memory, NotFoundError, RefusedError
 from hardwon.embedding import Embedder
 from hardwon_api import demo
 
-from tests.helpers import ROLLBACK, TASK, bag_of_words, claim, ids, links, method, now
+from tests.embedder import bag_of_words
+from tests.helpers import ROLLBACK, TASK, claim, ids, links, method, now
 
 
 def test_a_write_whose_embedder_fails_leaves_nothing(location, opened):

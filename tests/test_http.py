@@ -287,6 +287,8 @@ def test_schemathesis_finds_no_500_and_no_answer_outside_the_schema(url, embedde
         f"{url}/openapi.json",
         "-H",
         f"Authorization: Bearer {token(embedded, 'admin')}",
+        "--exclude-operation-id",
+        "token_revoke",  # it would revoke its own token
         "--checks",
         checks,
         "--phases",

@@ -11,7 +11,7 @@ from hardwon.decisions import REASON, Decision, Patches
 from hardwon.drafts import Draft
 from hardwon.errors import InvalidInputError, NotFoundError, RefusedError
 from hardwon.ledger import Change, Space, new_id, stamp
-from hardwon.records.base import SYSTEM_PREFIX, Id, Words, explain
+from hardwon.records.base import SYSTEM_PREFIX, Id, Uri, Words, explain
 from hardwon.records.kinds import PROCEDURAL
 from hardwon.records.node import ANCESTRY, Node
 from hardwon.records.policy import Policy
@@ -174,7 +174,7 @@ def merge(space: Space, id: Id, *, reason: Words, original: Id | None = None) ->
     return space.commit(lambda change: _act(change, "merge", [id], reason, original=original))
 
 
-def release(space: Space, id: Id | None = None, *, reason: Words, source: Words | None = None) -> Decision:
+def release(space: Space, id: Id | None = None, *, reason: Words, source: Uri | None = None) -> Decision:
     """Lift the quarantine of a record, or of all that cites a domain or path, with its descendants."""
     if bool(id) == bool(source):
         raise InvalidInputError("Give either id or source.")

@@ -21,7 +21,7 @@ _MARKS = ("status", "quarantined", "retracted", "erased", "degraded", "proposal"
 class Filters(TypedDict, total=False):
     tier: Tier | None
     kind: Kind | None
-    tag: str | None
+    tag: Name | None
     author: Name | None
     trust: Trust | None
     status: Status | None

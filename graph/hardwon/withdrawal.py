@@ -9,7 +9,7 @@ from hardwon import decisions, reading, receipts, text
 from hardwon.decisions import Decision
 from hardwon.errors import InvalidInputError, RefusedError
 from hardwon.ledger import Change, Space, View, stamp
-from hardwon.records.base import Id, Model, Name, Time, Words
+from hardwon.records.base import Id, Model, Name, Time, Uri, Words
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import ANCESTRY, RELIANCE, Node
 from hardwon.records.views import Brief
@@ -92,7 +92,7 @@ def impact(
     space: Space,
     id: Id | None = None,
     *,
-    source: Words | None = None,
+    source: Uri | None = None,
     actor: Name | None = None,
     since: Time | None = None,
 ) -> Impact:
@@ -106,7 +106,7 @@ def retract(
     id: Id | None = None,
     *,
     reason: Words,
-    source: Words | None = None,
+    source: Uri | None = None,
     actor: Name | None = None,
     since: Time | None = None,
     cascade: bool = False,

@@ -42,8 +42,8 @@ def revise(space: Space, id: Id, changes: Changes, *, reason: str = "") -> Store
 
 
 def revision(view: View, parent: Node, changes: Changes, reason: str) -> Draft:
-    if not reading.readable(view, parent, reveal=True):
-        raise RefusedError(f"Record {parent.id!r} is erased or quarantined, so it cannot be revised. Write a new one.")
+    if not reading.readable(view, parent):
+        raise RefusedError(f"Record {parent.id!r} is erased or quarantined, so it cannot be revised.")
     if isinstance(changes, Record):
         changes = changes.model_dump(exclude_defaults=True)
     if not isinstance(changes, Mapping):

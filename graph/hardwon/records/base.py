@@ -34,6 +34,7 @@ Name = Id
 Words = Annotated[str, Field(min_length=1, max_length=100_000), AfterValidator(_not_blank)]
 SPACE_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 SpaceName = Annotated[str, Field(pattern=SPACE_PATTERN)]
+Uri = Annotated[str, Field(min_length=1, max_length=4000)]
 Scalar = bool | int | float | str
 Context = dict[str, Scalar]
 Role = Literal["reader", "agent", "curator", "admin"]
@@ -56,7 +57,7 @@ class Link(Model):
 
 
 class Source(Model):
-    uri: Annotated[str, Field(min_length=1, max_length=4000)]
+    uri: Uri
     retrieved_at: Time | None = None
     digest: str | None = None
     primary: bool = False

@@ -80,6 +80,16 @@ def raise_conflict(change: Change, cause: Cause, members: list[str]) -> None:
             change.update(member, "conflicted", conflicts={id: True})
 
 
+def gather(change: Change, cause: Cause, members: list[str]) -> None:
+    """Join the open conflict of this cause that any of them is in, or open one."""
+    marks = (node.state.get("conflicts", {}) for node in change.many(members).values())
+    known = change.many(id for each in marks for id, is_open in each.items() if is_open)
+    if running := next((conflict for conflict in known.values() if conflict.state["cause"] == cause), None):
+        join(change, running.id, members)
+    else:
+        raise_conflict(change, cause, members)
+
+
 def claim_family(view: View, record: Record) -> str | None:
     if isinstance(record, Claim) and record.subject and record.attribute and record.value is not None:
         return view.key("claim", canonical(record.subject), canonical(record.attribute))
@@ -168,17 +178,11 @@ def seem_to_contradict(one: str, other: str) -> bool:
 
 
 def suspect(change: Change, node: Node, others: Iterable[Node]) -> None:
-    """Join the suspicion that any of the others is already under, or open one."""
     others = [
         o for o in others if o.id != node.id and o.live and overlap(node.record, o.record) and not _compared(node, o)
     ]
-    known = change.many(id for other in others for id, is_open in other.state.get("conflicts", {}).items() if is_open)
-    running = next((c for c in known.values() if c.state["cause"] == "suspected"), None)
-    ids = [node.id, *(other.id for other in others)]
-    if running:
-        join(change, running.id, ids)
-    elif others:
-        raise_conflict(change, "suspected", ids)
+    if others:
+        gather(change, "suspected", [node.id, *(other.id for other in others)])
 
 
 def _compared(one: Node, other: Node) -> bool:

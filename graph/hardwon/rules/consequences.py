@@ -86,7 +86,7 @@ def _hand_down_conflicts(change: Change, parent: Node, node: Node) -> None:
     if len(parent.state["successors"]) > 1:
         heads = [each.id for each in versions_from(change, [parent.id]) if each.live]
         if len(heads) > 1:
-            conflicts.raise_conflict(change, "fork", heads)
+            conflicts.gather(change, "fork", heads)
 
 
 def versions_from(change: Change, ids: Sequence[str]) -> list[Node]:

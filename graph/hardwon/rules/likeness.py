@@ -13,7 +13,7 @@ from hardwon.records.node import ANCESTRY, Node
 from hardwon.rules import conflicts
 from hardwon.store.base import LEARNED, Entry
 
-RESTATES = 0.95
+RESTATES = 0.9
 SUSPECT_FROM = 0.7
 NEIGHBOURS = 10
 

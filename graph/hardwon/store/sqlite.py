@@ -130,14 +130,12 @@ class SqliteSession:
 
 class SqliteStore:
     def __init__(self, folder: Path, create: bool) -> None:
-        if not create and not (folder / "graph.db").exists():
-            raise NotFoundError(f"There is no store at {folder}. Name one with --store, or add a record to start one.")
         try:
+            if not create and not (folder / "graph.db").exists():
+                raise NotFoundError(f"There is no store at {folder}. Name one with --store, or add a record first.")
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
-            raise UnavailableError(
-                f"Cannot make the store's folder {folder}: {error.strerror}. Name another."
-            ) from None
+            raise UnavailableError(f"Cannot use the folder {folder}: {error.strerror}. Name a writable one.") from None
         self._graph = Database(folder / "graph.db", "sqlite", "FULL")
         # A receipt outlives a crash of the process, but a recall does not wait for the disk.
         self._receipts = Database(folder / "receipts.db", "sqlite_receipts", "NORMAL")

@@ -78,8 +78,8 @@ def repack(db: sqlite3.Connection, space: str) -> None:
 
 @dataclass
 class _Lane:
-    version: int = 0
-    packing: int = 0
+    version: int = -1
+    packing: int = -1
     last_entry: int = 0
     last_drop: int = 0
     sealed: dict[int, Segment] = field(default_factory=dict)
@@ -126,11 +126,11 @@ class Index:
         self, db: sqlite3.Connection, space: str, vector: Vectors, terms: Terms, wanted: Mapping[str, int]
     ) -> dict[str, Found]:
         found = {}
-        versions = db.execute("SELECT lane, version, packing FROM lanes WHERE space=?", (space,)).fetchall()
+        rows = db.execute("SELECT lane, version, packing FROM lanes WHERE space=?", (space,))
+        versions = {lane: rest for lane, *rest in rows}
         with self._lock:
-            for name, version, packing in versions:
-                if name not in wanted:
-                    continue
+            for name in wanted:
+                version, packing = versions.get(name, (0, 0))
                 lane = self._lanes.get((space, name)) or self._lanes.setdefault((space, name), _Lane())
                 if version > lane.version:
                     lane.catch_up(db, space, name, packing)

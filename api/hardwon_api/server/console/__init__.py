@@ -27,7 +27,7 @@ _TEMPLATES.globals |= {"url": pages.url, "kinds": list(KINDS)}
 _TEMPLATES.filters["words"] = lambda name: str(name).replace("_", " ")
 
 
-def _render(template: str, status: int = 200, **values: Any) -> Response:
+def _render(template: str, status: int = 200, /, **values: Any) -> Response:
     return HTMLResponse(_TEMPLATES.get_template(f"{template}.html").render(page=template, **values), status)
 
 

@@ -1,0 +1,89 @@
+"""Processes for test_crashes.py. Each line that one prints is an acknowledged write."""
+
+import itertools
+import json
+import os
+import random
+import resource
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from hardwon import HardwonError, Memory
+
+from tests.embedder import bag_of_words
+
+
+def say(*words):
+    print(*words, flush=True)
+
+
+def churn(memory, name):
+    rng = random.Random(name)
+    for number in itertools.count():
+        id = f"{name}-{number}"
+        say("added", memory.add({"kind": "method", "id": id, "title": f"method{id} of{id}"}).id)
+        job = rng.choice(["import", "promote", "erase", "consolidate", "consolidate", "reindex"])
+        if job == "import":
+            with tempfile.TemporaryDirectory() as folder:
+                pair = [{"kind": "claim", "id": f"{side}{id}", "text": f"{side}{id}"} for side in ("left", "right")]
+                Path(folder, "pair.json").write_text(json.dumps(pair))
+                memory.import_files(folder)
+            say("added", f"left{id}")
+        elif job == "promote":
+            memory.promote(id, reason="x", override=True)
+            say("promoted", id)
+        elif job == "erase":
+            memory.erase(id, reason="x")
+            say("erased", id)
+        elif job == "consolidate":
+            for _ in range(3):
+                say(
+                    "added",
+                    memory.report(None, "success", task=f"task{id}", actions=[f"do_{chr(97 + number % 26)}"]).id,
+                )
+            memory.consolidate()
+        else:
+            say("reindexing", "-")
+            memory.reindex()
+            say("reindexed", "-")
+
+
+def race(memory, name):
+    for number in range(10):
+        memory.report("rollback", "success", task=f"task {number}")
+    memory.revise("forked", {"text": f"by {name}"})
+    memory.promote("rollback", reason="it passes")
+
+
+def fill(memory, name):
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
+    for number in itertools.count():
+        say(memory.add({"kind": "method", "id": f"m{number}", "title": "x", "metadata": {"bulk": "x" * 50_000}}).id)
+
+
+def read_only(memory, name):
+    memory.add({"kind": "claim", "text": "x"})
+    memory.close()
+    for path in [*Path(location).iterdir(), Path(location)]:
+        path.chmod(0o555)
+    os.chdir(location)
+    if os.getuid() == 0:  # permissions do not bind root
+        os.setuid(65534)
+    Memory.open(location, space=space, actor=name, model=bag_of_words).add({"kind": "claim", "text": "y"})
+
+
+if __name__ == "__main__":
+    job, location, space, name = sys.argv[1:]
+    try:
+        if job == "migrate":
+            import hardwon.store.sqlite  # noqa: F401
+
+            say("ready")
+        with Memory.open(location, space=space, actor=name, model=bag_of_words) as memory:
+            globals().get(job, lambda *_: None)(memory, name)
+    except HardwonError as error:
+        say(error)
+        sys.exit(1)
