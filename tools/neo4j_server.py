@@ -117,6 +117,10 @@ class Server:
                 raise NoNeo4jError(f"Neo4j did not start:\n{log.read_text()[-2000:]}")
             time.sleep(0.1)
 
+    def stop(self) -> None:
+        self.process.terminate()
+        self.process.wait()
+
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
@@ -149,7 +153,7 @@ def neo4j(home: Path | None = None, port: int = 0, **sizes: str) -> Iterator[str
             try:
                 yield server.uri
             finally:
-                server.kill()
+                server.stop() if home else server.kill()
 
 
 if __name__ == "__main__":

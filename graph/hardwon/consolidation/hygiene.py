@@ -12,6 +12,7 @@ from hardwon.records.node import Node
 from hardwon.rules import conflicts, likeness
 
 NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+RELATED = 0.5
 SURE = 0.9
 
 
@@ -49,7 +50,7 @@ def contradictions(view: View, node: Node) -> Step | None:
     near = (
         other
         for other, each in neighbours(view, node, ["knowledge"], 5)
-        if other.kind == "claim" and other.seq < node.seq and each.cosine >= 0.5
+        if other.kind == "claim" and other.seq < node.seq and each.cosine >= RELATED
     )
     rivals = {
         other.id: statement for other in near if same_subject(said, statement := conflicts.statement(other.record))

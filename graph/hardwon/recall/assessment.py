@@ -11,14 +11,14 @@ from hardwon.review import Conflict
 UNSURE = 0.2
 
 
-def confidence(relevances: list[float], best: Hit | None) -> float:
-    """A logistic curve over the best match and its lead on the field, fitted as docs/benchmarks.md describes."""
-    if not best:
-        return 0.0
-    match = sum(
-        best.parts.get(part, 0.0) for part in ("meaning", "wording", "like_tasks", "learned", "balance", "named")
-    )
-    return round(1 / (1 + exp(-(9 * match - 4.6))), 3)
+def confidence(chosen: Selection, best: Hit | None) -> float:
+    """A logistic curve over the best match and its lead on the next nine. docs/benchmarks.md has its calibration."""
+    for name, section in chosen.sections.items():
+        for each in (each for each in section if best and each.node.id == best.id):
+            rivals = [*sorted(chosen.matches[name], reverse=True)[1:10], *[0.0] * 9][:9]
+            field = sum(min(max(match, 0.15), 0.5) for match in rivals) / 9
+            return round(1 / (1 + exp(2.5 - 7.5 * each.match + 6.1 * field + 0.95 * chosen.learned_share)), 3)
+    return 0.0
 
 
 def _missing(best: Hit | None, knowledge: list[Hit]) -> Iterator[str]:
@@ -70,7 +70,7 @@ def assess(sections: dict[str, list[Hit]], conflicts: list[Conflict], chosen: Se
     answers = [*sections["methods"][:1], *[hit for hit in knowledge if hit.kind != "lacuna"][:1]]
     answers = answers or [hit for hit in [*sections["warnings"], *sections["episodes"]] if "meaning" in hit.parts]
     best = max(answers, key=lambda hit: hit.score, default=None)
-    sure = confidence(chosen.relevances, best)
+    sure = confidence(chosen, best)
     unknown, action = _verdict(best, sure, gap, conflicts, chosen)
     if gap and unknown == "no_evidence" and (step := gap.how_to_check or gap.next_query):
         action += f" Suggested: {step}"

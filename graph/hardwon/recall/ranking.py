@@ -29,6 +29,11 @@ class Scored:
     def score(self) -> float:
         return sum(self.parts.values())
 
+    @property
+    def match(self) -> float:
+        """Its score, less what speaks of its standing and not of this task."""
+        return sum(self.parts.get(part, 0.0) for part in ("meaning", "wording", "learned", "balance", "like_tasks"))
+
 
 Matches = dict[str, dict[bool, tuple[float, float]]]
 """For each record, the cosine and weighted BM25 of its best own entry (False) and its learned one (True)."""
@@ -37,7 +42,9 @@ Matches = dict[str, dict[bool, tuple[float, float]]]
 def matches(found: Found, floor: float, learned: bool) -> Matches:
     best: Matches = {}
     for each in found.candidates:  # best first
-        lexical = LEXICAL_WEIGHT * each.lexical
+        lexical = (
+            LEXICAL_WEIGHT * each.lexical * (0.8 if each.part == LEARNED else 1)
+        )  # many tasks share words by chance
         if each.cosine + lexical >= floor and (learned or each.part != LEARNED):
             best.setdefault(each.id, {}).setdefault(each.part == LEARNED, (each.cosine, lexical))
     return best
@@ -75,7 +82,7 @@ def experience(episodes: Iterable[tuple[Node, float]]) -> dict[str, float]:
     # One actor's failures count for only so much, however many it reports.
     against = {method: max(0.0, sum(max(-1.0, min(1.0, v)) for v in by.values())) for method, by in votes.items()}
     return {
-        method: 0.3 * nearest[method] * (not against[method]) - min(0.3, 0.25 * against[method]) for method in votes
+        method: 0.4 * nearest[method] * (not against[method]) - min(0.3, 0.25 * against[method]) for method in votes
     }
 
 

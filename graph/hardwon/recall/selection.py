@@ -24,10 +24,12 @@ SECTIONS = {
     "knowledge": "knowledge",
 }
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-STRONG = 0.15
+STRONG = 0.2
 """How far above the floor a record that is held back must score to be named."""
-SIDE_SHOW = 0.1
+SIDE_SHOW = 0.15
 """How far above the floor anything but a method must score. No method at all is worse than a weak one."""
+OUTCLASSED = 0.35
+"""A method that matches less than this share as well as the best is noise."""
 WIDEN = 8
 
 
@@ -37,8 +39,9 @@ class Selection:
     omitted: dict[str, Omitted] = field(default_factory=dict)
     filtered: int = 0
     """Relevant records that the caller's filters left out."""
-    relevances: list[float] = field(default_factory=list)
-    """Those of the methods and knowledge that could be served, best first."""
+    matches: dict[str, list[float]] = field(default_factory=lambda: {name: [] for name in SECTIONS.values()})
+    """How well each section's candidates match, served or not."""
+    learned_share: float = 0.0
 
 
 def select(view: View, query: Query) -> Selection:
@@ -64,7 +67,11 @@ def select(view: View, query: Query) -> Selection:
             and _may_hold_more(view, lane, found[lane])
         }
         if not wanted or query.filters.get("trajectory"):
-            return chosen
+            break
+    methods = chosen.sections["methods"]
+    chosen.sections["methods"] = [each for each in methods if each.relevance >= OUTCLASSED * methods[0].relevance]
+    chosen.learned_share = found["method"].learned_share if "method" in found and view.position is None else 0.0
+    return chosen
 
 
 def _floor(view: View, lane: str) -> float:
@@ -132,19 +139,17 @@ def _score(view: View, query: Query, found: dict[str, Found]) -> list[Scored]:
 def _choose(view: View, query: Query, found: dict[str, Found]) -> Selection:
     chosen, room = Selection(), query.limit * (4 if query.rerank else 1)
     for each in _score(view, query, found):
-        node, section = each.node, chosen.sections[SECTIONS[home_lane(each.node.kind)]]
-        if node.lane in (None, "past") or (
-            node.kind == "objection"
-            and node.targets("about")
-            and query.strategy != "adversarial"
-            and not query.filters.get("kind")
-        ):
+        node, name = each.node, SECTIONS[home_lane(each.node.kind)]
+        section = chosen.sections[name]
+        # An objection comes as a caveat on its target, unless dissent was asked for.
+        caveat = node.kind == "objection" and node.targets("about") and not query.filters.get("kind")
+        if node.lane in (None, "past") or (caveat and query.strategy != "adversarial"):
             continue
         if not reading.matches(view, node, query.filters):
             chosen.filtered += node.live
             continue
-        if node.live and tier(node.kind) != "episodic":
-            chosen.relevances.append(each.relevance)
+        if node.live:
+            chosen.matches[name].append(each.match)
         if len(section) >= room:
             continue
         if not (held := _held_back(view, query, node)):
@@ -156,7 +161,6 @@ def _choose(view: View, query: Query, found: dict[str, Found]) -> Selection:
             chosen.omitted[node.id] = _omission(node, *held)
     if query.rerank:
         _rerank(query, chosen)
-    chosen.relevances.sort(reverse=True)
     return chosen
 
 

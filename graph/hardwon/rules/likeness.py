@@ -1,6 +1,8 @@
 """How near a text lies to what is stored: the ground of novelty, restatement and suspicion."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from math import exp, log1p
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from hardwon.ledger import Change, View
 from hardwon.records.base import Record
 from hardwon.records.node import ANCESTRY, Node
 from hardwon.rules import conflicts
+from hardwon.store import scoring
 from hardwon.store.base import LEARNED, Entry
 
 RESTATES = 0.9
@@ -25,7 +28,7 @@ class Near(NamedTuple):
 
     @property
     def likeness(self) -> float:
-        return self.cosine + 0.25 * self.lexical
+        return float(scoring.blend(self.cosine, self.lexical))
 
 
 def _pieces(record: Record) -> list[str]:
@@ -67,14 +70,21 @@ def nearest_in_batch(batch: Sequence[Entry]) -> list[list[Near]]:
 
 
 def novelty(near: Sequence[Near]) -> float:
-    """0 for a repeat, towards 1 for new ground."""
-    closest = max((each.cosine for each in near), default=0.0)
-    return 0.0 if closest > 0.995 else round(min(1.0, 1 - closest), 4)
+    """0 for a repeat, towards 1 for new ground. Shared rare words count as well as meaning."""
+    if any(each.cosine > 0.995 for each in near):
+        return 0.0
+    return round(exp(-(max(0.0, *(each.likeness for each in near), 0.0) ** 2) * 2), 4)
 
 
 def descent(node: Node, earlier: Node, near: Near) -> float:
-    """How likely it is that a record restates an earlier one."""
-    return near.likeness
+    """How likely it is that a record restates an earlier one: more so with a like headline, and soon after it."""
+    one, other = (set(text.words(each.record.headline())) for each in (node, earlier))
+    times = [datetime.fromisoformat(each.state["began_at"]) for each in (node, earlier)]
+    return (
+        near.likeness
+        + 0.4 * len(one & other) / max(1, len(one), len(other))
+        - 0.02 * log1p(abs(times[0] - times[1]).days)
+    )
 
 
 def _names(record: Record) -> set[str]:

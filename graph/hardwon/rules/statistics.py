@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from math import log
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +26,12 @@ def interval(successes: int, trials: int) -> tuple[float, float]:
     return lower_bound(successes, trials - successes), round(1 - lower_bound(trials - successes, successes), 4)
 
 
-def watch(total: float, usual: float, success: bool) -> float:
-    """One step of a CUSUM that tests the usual success rate against a fall to under half of it."""
-    fallen = 0.47 * usual
+def observe(track: dict[str, Any], success: bool) -> None:
+    """Count an operational outcome, and step a CUSUM that tests the usual success rate against a fall to under half."""
+    attempts, passes = track.get("attempts", 0), track.get("passes", 0)
+    if not track.get("alarm"):  # the usual rate stands still while an alarm builds up
+        track["usual"] = round(min(max((passes + 1) / (attempts + 2), 0.6), 0.85), 2)
+    usual, fallen = track["usual"], 0.47 * track["usual"]
     step = log(fallen / usual) if success else log((1 - fallen) / (1 - usual))
-    return round(min(max(total + step, 0.0), 1.5 * ALARM), 4)  # the ceiling lets a mended method recover
+    alarm = min(max(track.get("alarm", 0) + step, 0.0), 1.5 * ALARM)  # the ceiling lets a mended method recover
+    track.update(alarm=round(alarm, 4), attempts=attempts + 1, passes=passes + success)

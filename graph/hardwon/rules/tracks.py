@@ -65,11 +65,7 @@ def tally(view: Change, track: Track, node: Node, first: bool) -> None:
     if episode.stage != "operational":
         add("rehearsals")
         return
-    if not track.get("alarm"):  # the usual rate stands still while an alarm builds up
-        track["usual"] = round(min(max((track.get("passes", 0) + 1) / (track.get("attempts", 0) + 2), 0.6), 0.85), 2)
-    track["alarm"] = statistics.watch(track.get("alarm", 0), track["usual"], success)
-    add("attempts")
-    add("passes", success)
+    statistics.observe(track, success)
     if success:
         track["worked"] = max(track.get("worked", ""), occasion(node)[1])
     for resource, amount in episode.cost.items() if node.live else ():

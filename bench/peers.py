@@ -1,0 +1,95 @@
+"""A whole recall and one durable write, beside the peers and the floors, in one run."""
+
+import secrets
+import statistics
+import time
+from functools import partial
+
+import numpy as np
+
+from bench import corpus, rivals
+from bench.common import MODEL, arguments, milliseconds, show
+
+ROUNDS = 3
+SECONDS = 6
+"""For each system in each round, so that the slow ones do not take all day."""
+
+
+def systems(kind, location, size):
+    memory = corpus.loaded(location, size)
+    yield "Embedding alone", (lambda text: MODEL([text]).tolist(),) * 2
+    yield (
+        "Hardwon",
+        (lambda query: memory.recall(query).receipt, lambda text: memory.add({"kind": "method", "text": text})),
+    )
+    if kind == "neo4j":
+        yield from {"Bare vector index": rivals.bare_neo4j(memory), "Graphiti": rivals.graphiti(location, size)}.items()
+    else:
+        yield from {"Bare Chroma": rivals.chroma(size), "LangGraph SqliteStore": rivals.langgraph(size)}.items()
+        yield from ((f"mem0 on {name}", rivals.mem0(name.lower(), size)) for name in ("FAISS", "Chroma", "Qdrant"))
+
+
+def sample(call, inputs):
+    times, deadline = [], time.monotonic() + SECONDS
+    for each in inputs:
+        times += milliseconds(call, [each])
+        if time.monotonic() > deadline:
+            break
+    return times
+
+
+def measure(kind, location, size):
+    contenders = dict(systems(kind, location, size))
+    searches, writes = ({name: [] for name in contenders} for _ in range(2))
+    for name, (search, _) in contenders.items():
+        assert len(search("compress a folder")), name
+        sample(search, corpus.queries(400, skip=700))  # to warm caches and Neo4j's compiler
+    for round_ in range(ROUNDS):  # in turns, so that drift in the machine's speed falls on all alike
+        for name, (search, _) in contenders.items():
+            searches[name] += sample(search, corpus.queries(200, skip=200 * round_))
+    for _ in range(ROUNDS):
+        fresh = corpus.texts(20, secrets.token_hex(4))
+        for name, (_, write) in contenders.items():
+            writes[name] += sample(write, fresh) if write else []
+    show(f"{kind}, {size:,}", "search, median ms", "p99", "write, median ms")
+    rounded = partial(round, ndigits=1)
+    for name, times in searches.items():
+        show(
+            name,
+            *map(str, map(rounded, (statistics.median(times), float(np.percentile(times, 99))))),
+            str(rounded(statistics.median(writes[name]))) if writes[name] else "",
+        )
+    return {name: statistics.median(times) for name, times in searches.items()}
+
+
+def plot(results, path):
+    from matplotlib import pyplot
+
+    figure, axes = pyplot.subplots(
+        1, len(results), figsize=(5.5 * len(results), 3), squeeze=False, layout="constrained"
+    )
+    for axis, (title, medians) in zip(axes[0], results.items(), strict=True):
+        names = sorted(medians, key=medians.get, reverse=True)
+        bars = axis.barh(
+            names,
+            [medians[name] for name in names],
+            color=["#1d5fb4" if name == "Hardwon" else "#b8bcc4" for name in names],
+            log=True,
+        )
+        axis.bar_label(bars, fmt="%.1f", padding=3)
+        axis.set(title=title, xlabel="median ms for a search (log scale)", xlim=(1, 4 * max(medians.values())))
+        axis.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=90)
+
+
+if __name__ == "__main__":
+    options, results = arguments(__doc__, sizes=[10_000, 100_000], plot="", only="measure"), {}
+    for kind in options.stores:
+        with corpus.place(kind) as location:
+            for size in options.sizes:
+                if options.only == "load":
+                    show(kind, size, *(name for name, _ in systems(kind, location, size)))
+                else:
+                    results[f"{kind.capitalize()}, {size:,} records"] = measure(kind, location, size)
+    if options.plot:
+        plot({title: each for title, each in results.items() if f" {max(options.sizes):,} " in title}, options.plot)

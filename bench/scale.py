@@ -1,0 +1,202 @@
+"""Does time grow only as the job does?"""
+
+import json
+import secrets
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from hardwon import Memory, text
+from hardwon.store import scoring
+from hardwon.store.base import Entry
+from hardwon.upkeep import batches
+
+from bench import corpus
+from bench.common import MODEL, arguments, median, milliseconds, scratch, show
+
+HARDWON = [sys.executable, "-m", "hardwon_api"]
+
+
+def seconds(call):
+    return milliseconds(lambda _: call(), [None])[0] / 1000
+
+
+def starting(location):
+    def run(words):
+        subprocess.run([*HARDWON, *words], check=True, capture_output=True)
+
+    recall = ["--store", location, "--space", "corpus-100000", "recall", "compress a folder"]
+    show(
+        "--help, then a cold recall on 100,000: ms",
+        *(round(median(run, [words] * 5)) for words in (["--help"], recall)),
+    )
+
+
+def importing(location):
+    texts = corpus.texts(1500, secrets.token_hex(4))
+    with tempfile.TemporaryDirectory() as folder, scratch(location, MODEL) as memory:
+        Path(folder, "a.jsonl").write_text(
+            "\n".join(json.dumps({"id": f"m{n}", "text": each}) for n, each in enumerate(texts))
+        )
+        memory.add({"kind": "method", "text": "warm"})
+        alone, whole = seconds(lambda: MODEL(texts)), seconds(lambda: memory.import_files(folder, kind="method"))
+    show("Records a second: embedding alone, import; ratio", round(1500 / alone), round(1500 / whole), alone / whole)
+
+
+def beside_a_writer(location):
+    code = """import sys, time; from bench import corpus; from hardwon import Memory
+memory = Memory.open(sys.argv[1], space='corpus-100000'); texts = corpus.texts(9999, time.time())
+for number, text in enumerate(texts):
+    memory.add({'kind': 'method', 'text': text}); print(flush=True); time.sleep(0.1)"""
+    with (
+        corpus.loaded(location, 100_000) as memory,
+        subprocess.Popen([sys.executable, "-c", code, location], stdout=subprocess.PIPE) as writer,
+    ):
+        writer.stdout.readline()
+        times = milliseconds(memory.recall, corpus.queries(900))[300:]
+        writer.kill()
+    show(
+        "Recall while another process writes 8 a second: median, p99",
+        f"{np.median(times):.1f}",
+        f"{np.percentile(times, 99):.1f}",
+    )
+
+
+def approximation(location):
+    """Against an exact scan of the same entries. With no terms the score is the cosine."""
+    with corpus.loaded(location, 100_000) as memory, memory.space.read() as view:
+        ids = [node.id for node in view.find("kind", "method") if node.live]
+        entries = [entry for each in batches(ids, 2000) for entry in view.session.entries(each)]
+        vectors, kept = np.array([entry.vector for entry in entries]), []
+        for query in MODEL(corpus.queries(200)):
+            found = view.session.search(query, text.hashed([]), {"method": 24})["method"].candidates
+            kept.append(
+                len({each[:2] for each in found} & {entries[i][:2] for i in scoring.top(vectors @ query, 10)}) / 10
+            )
+    show("Share of the exact top ten that search keeps", float(np.mean(kept)))
+
+
+def graphs(location):
+    def claims(parents):
+        return [
+            {
+                "kind": "origin" if not each else "trace",
+                "id": f"n{n}",
+                "text": f"hop {n}",
+                "links": [{"type": "derived_from", "to": f"n{p}"} for p in each],
+            }
+            for n, each in enumerate(parents)
+        ]
+
+    ladder = [[], *(each for top in range(0, 120, 3) for each in ([top], [top], [top + 1, top + 2]))]
+    for name, parents in {
+        "lineage of 1,000 hops": [[], *([n] for n in range(1000))],
+        "lineage of 40 diamonds": ladder,
+        "impact over 10,000": [[], *([n // 10] for n in range(10_000))],
+    }.items():
+        with scratch(location, corpus.SUMMED) as memory:
+            memory.add_many(claims(parents))
+            call = (
+                (lambda _: memory.impact("n0").records)
+                if "impact" in name
+                else (lambda _: memory.lineage(f"n{len(parents) - 1}").chain)
+            )  # noqa: B023
+            show(f"{name}: records, ms", len(call(None)), round(median(call, range(7))))
+
+
+def history(location):
+    """One method with many episodes, and a pass over 100 new ones on top of them."""
+    with scratch(location, corpus.SUMMED) as memory:
+        memory.add({"kind": "method", "id": "m", "text": corpus.texts(1)[0]})
+        tasks, used, stored = iter(corpus.texts(101_000)), [{"type": "used", "to": "m"}], 0
+        for size in (50, 1000, 50_000, 100_000):
+            for batch in batches(range(size - stored), 2000):
+                memory.add_many(
+                    {
+                        "kind": "episode",
+                        "id": secrets.token_hex(8),
+                        "task": next(tasks),
+                        "outcome": "success",
+                        "links": used if size <= 50_000 else [],
+                    }
+                    for _ in batch
+                )
+            stored = size
+            if size in (50, 50_000):
+                live = Memory.open(location, space=memory.space_name)
+                report = median(lambda task: live.report("m", "success", task=task), corpus.queries(30))  # noqa: B023
+                show(
+                    f"{size:,} episodes of one method: report, recall, ms",
+                    f"{report:.1f}",
+                    f"{median(live.recall, corpus.queries(100)):.1f}",
+                )
+            else:
+                memory.consolidate()
+                for number in range(100):
+                    memory.report(
+                        None,
+                        "success",
+                        task=corpus.texts(5, size)[number % 5],
+                        actions=["look", f"do_{'abcde'[number % 5]}"],
+                    )
+                show(f"A pass over 100 new episodes on top of {size:,}: seconds", seconds(memory.consolidate))
+
+
+def whole_space(location):
+    for size in (10_000, 100_000):
+        with corpus.loaded(location, size) as memory:
+            show(
+                f"{size:,}: verify, validate, groundedness, seconds",
+                *(f"{seconds(call):.1f}" for call in (memory.verify, memory.validate, memory.groundedness)),
+            )
+
+
+def million(location):
+    """Written below the checks, with vectors that are a real step's plus noise. Measured in a process of its own."""
+    folder, rng = corpus.HOME / "million", np.random.default_rng(0)
+    found, vectors = corpus.steps()
+    terms = [text.hashed(text.words(step)) for step in found]
+    with Memory.open(folder, actor="loader") as memory:
+        first = memory.add({"kind": "method", "id": "first", "text": "first"})
+
+        def fill(change):
+            state = {
+                key: value
+                for key, value in change[first.id].state.items()
+                if key not in ("kind", "digest", "recorded_at", "links")
+            }
+            picks, noise = rng.integers(len(found), size=(50_000, 3)), rng.normal(0, 0.02, (50_000, 384))
+            for three, offset in zip(picks.tolist(), noise, strict=True):
+                node = change.create(
+                    f"m{change.head.seq}", "method", {"text": "\n".join(found[i] for i in three)}, **state
+                )
+                vector = offset + sum(vectors[found[i]] for i in three)
+                change.index(
+                    node.id,
+                    0,
+                    Entry(node.id, 0, "", vector / np.linalg.norm(vector), np.concatenate([terms[i] for i in three])),
+                )
+
+        while memory.status().records["method"] < 1_000_000:
+            memory.space.commit(fill)
+    subprocess.run([sys.executable, "-m", "bench.scale", "--stores", "embedded", "--parts", "_ask_million"], check=True)
+
+
+def _ask_million(location):
+    with Memory.open(corpus.HOME / "million") as memory:
+        times = milliseconds(memory.recall, corpus.queries(300))[20:]
+    peak = next(
+        int(line.split()[1]) for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM")
+    )
+    show("1,000,000 records: median ms, peak GB", f"{np.median(times):.1f}", peak / 2**20)
+
+
+if __name__ == "__main__":
+    parts = ["starting", "importing", "beside_a_writer", "approximation", "graphs", "history", "whole_space", "million"]
+    options = arguments(__doc__, parts=parts)
+    for kind in options.stores:
+        with corpus.place(kind) as location:
+            for part in (part for part in options.parts if kind == "embedded" or part != "million"):
+                globals()[part](location)
