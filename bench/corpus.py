@@ -46,7 +46,7 @@ def queries(count, skip=0):
 
 
 def records(count):
-    """Of each hundred: 60 methods, 30 episodes that used them, 2 warnings, an idea and 7 claims, 2 of them in conflict."""
+    """Of each hundred: 60 methods, 30 episodes that used them, 2 warnings, an idea, and 7 claims of which 2 clash."""
     for number, text in enumerate(texts(count)):
         place, record = number % 100, {"id": f"r{number}", "kind": "method", "text": text}
         if place >= 93:

@@ -175,6 +175,10 @@ def measure(location, size, parts):
             overheads(memory, url, token, client, mcp)
         if "pages" in parts:
             browser = httpx2.Client(base_url=url, cookies={"hardwon_session": token}, timeout=600)
+
+            def visit(path):
+                browser.get(path).raise_for_status()
+
             pages = [
                 *PAGES,
                 f"conflict?id={memory.conflicts(limit=1)[0].id}",
@@ -182,10 +186,7 @@ def measure(location, size, parts):
             ]
             show(
                 "Console pages",
-                *(
-                    f"/{page.partition('?')[0]} {median(lambda path: browser.get(path).raise_for_status(), [page] * 3):.0f}"
-                    for page in pages
-                ),
+                *(f"/{page.partition('?')[0]} {median(visit, [page] * 3):.0f}" for page in pages),
             )
 
         def cli(name, given):
@@ -207,7 +208,7 @@ def measure(location, size, parts):
                     f"{median(lambda given: door(name, given), [prepared(memory, name) for _ in range(3)]):.0f}"
                     for door in usable
                 ),
-            )  # noqa: B023
+            )
 
 
 if __name__ == "__main__":

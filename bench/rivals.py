@@ -133,7 +133,8 @@ def graphiti(uri, size):
 
     run, group = asyncio.new_event_loop().run_until_complete, f"g{size}"
     client = run(connect())
-    create = """UNWIND $rows AS row CREATE (n:Entity {uuid: row[0], name: row[1], summary: '', group_id: $group, created_at: datetime()})
+    create = """UNWIND $rows AS row CREATE (n:Entity {uuid: row[0], name: row[1], summary: '',
+        group_id: $group, created_at: datetime()})
         WITH n, row CALL db.create.setNodeVectorProperty(n, 'name_embedding', row[2])"""
     _fill(
         "graphiti",

@@ -102,7 +102,7 @@ def graphs(location):
                 (lambda _: memory.impact("n0").records)
                 if "impact" in name
                 else (lambda _: memory.lineage(f"n{len(parents) - 1}").chain)
-            )  # noqa: B023
+            )
             show(f"{name}: records, ms", len(call(None)), round(median(call, range(7))))
 
 
@@ -126,7 +126,7 @@ def history(location):
             stored = size
             if size in (50, 50_000):
                 live = Memory.open(location, space=memory.space_name)
-                report = median(lambda task: live.report("m", "success", task=task), corpus.queries(30))  # noqa: B023
+                report = median(lambda task: live.report("m", "success", task=task), corpus.queries(30))
                 show(
                     f"{size:,} episodes of one method: report, recall, ms",
                     f"{report:.1f}",

@@ -37,7 +37,8 @@ def test_a_method_is_found_by_meaning_with_its_provenance_and_a_receipt(agent):
 def test_a_failed_precondition_excludes_and_a_missing_key_leaves_it_unverified(embedded, op, value, good, bad):
     embedded.add(method("m", preconditions=[{"key": "k", "op": op, "value": value}]))
     assert embedded.recall(TASK, context={"k": good}).methods[0].applicability == "applies"
-    assert embedded.recall(TASK).methods[0].to_check == [f"k {op} {value}"]
+    [unsettled] = embedded.recall(TASK).methods[0].to_check
+    assert unsettled.startswith("k ") and unsettled.endswith(str(value))
     packet = embedded.recall(TASK, context={"k": bad})
     assert (packet.methods, [(each.id, each.reason) for each in packet.omitted]) == ([], [("m", "precondition_failed")])
     assert packet.assessment.unknown == "not_retrieved"

@@ -76,7 +76,7 @@ def labels(groups: list[list[str]], count: int = 3) -> list[str]:
             word
             for each in group
             for word in dict.fromkeys(_WORD.findall(each.casefold()))
-            if word not in STOP_WORDS and len(word) > 2
+            if word not in STOP_WORDS and len(word) > 2 and word not in ("each", "only", "using")
         )
         for group in groups
     ]

@@ -65,6 +65,7 @@ def load(memory: Memory) -> None:
         "diagnosis": "No one looked at the lane, and a real bug shipped.",
     }
     agent.report(None, "failure", task="try a non-blocking lane for flaky tests", **tried)
+    agent.consolidate()
     agent.revise(
         "bisect",
         {"steps": ["Run the test three times at each commit", "Run git bisect with that as its script"]},

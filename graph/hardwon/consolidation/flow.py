@@ -61,7 +61,7 @@ def _stalls(
     if problem := state.get("llm_problem"):
         yield "worded", f"{_LLM[problem]} The drafts made without it stand."
     if ready := view.session.count("concern", "ready"):
-        yield "promoted", f"{ready} candidates have the evidence and await a curator. See `queue`."
+        yield "promoted", f"Candidates that have the evidence await a curator ({ready}). See the queue."
 
 
 def status(space: Space) -> Status:

@@ -34,6 +34,6 @@ def to_check(record: Record, context: Context) -> list[str]:
     scope = {} if isinstance(record, Episode) else record.context
     return [
         *(str(each) for each in needed if each.holds(context) is None),
-        *(f"not {each}" for each in limits if each.holds(context) is None),
-        *(f"{key} eq {value}" for key, value in scope.items() if key not in context),
+        *(f"does not carry over to: {each}" for each in limits if each.holds(context) is None),
+        *(f"{key} is {value}" for key, value in scope.items() if key not in context),
     ]

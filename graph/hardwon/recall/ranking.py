@@ -54,11 +54,7 @@ def relevance(node: Node, match: dict[bool, tuple[float, float]], learned_share:
     lessons = len(node.state.get("lessons", ()))
     handicap = HEAD_START * min(1.0, 2 * learned_share) * lessons / (lessons + 2)
     options = [
-        {
-            "meaning": cosine,
-            "wording": lexical,
-            "learned" if learned else "balance": -handicap if learned else -handicap / 2,
-        }
+        {"learned" if learned else "meaning": cosine, "wording": lexical, "balance": -handicap / (1 if learned else 2)}
         for learned, (cosine, lexical) in match.items()
     ]
     return max(options, key=lambda parts: sum(parts.values()))

@@ -130,7 +130,7 @@ def _score(view: View, query: Query, found: dict[str, Found]) -> list[Scored]:
     for lane, matches in lanes.items():
         for id in matches.keys() & nodes.keys():
             parts = ranking.relevance(nodes[id], matches[id], found[lane].learned_share * present)
-            relevance = parts["meaning"] + parts["wording"]
+            relevance = sum(parts.values()) - parts["balance"]
             parts |= ranking.standing(view, query, nodes[id]) | {"like_tasks": experience.get(id, 0.0)}
             scored[id] = Scored(nodes[id], {name: round(value, 4) for name, value in parts.items() if value}, relevance)
     return sorted(scored.values(), key=lambda each: (-each.score, each.node.seq))

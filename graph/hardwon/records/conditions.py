@@ -10,6 +10,7 @@ from pydantic import model_validator
 from hardwon.records.base import Context, Model, Scalar
 
 ORDERS = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}
+_SIGNS = {"eq": "is", "ne": "is not", "not_in": "not in", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "version": "is"}
 
 
 class Condition(Model):
@@ -39,7 +40,7 @@ class Condition(Model):
         return self
 
     def __str__(self) -> str:
-        return self.text or f"{self.key} {self.op} {self.value}"
+        return self.text or f"{self.key} {_SIGNS.get(self.op, self.op)} {self.value}"
 
     def holds(self, context: Context) -> bool | None:
         """None when the context cannot tell: the condition is prose, or its key is missing or unreadable."""

@@ -45,7 +45,7 @@ def chain(lineage: Lineage) -> dict[str, Any]:
     return {
         "height": 92 * len(rows),
         "notes": notes,
-        "nodes": [(hops[id], x, y, id in drifting) for id, (x, y) in places.items()],
+        "nodes": [(hops[id], x, y, 300 if [id] in rows else 142, id in drifting) for id, (x, y) in places.items()],
         "edges": [(*places[one], *places[other]) for one, other in graph.edges if one in places and other in places],
     }
 
