@@ -128,7 +128,7 @@ def graphiti(uri, size):
 
     async def connect():
         client = Graphiti(uri, "neo4j", os.environ.get("NEO4J_PASSWORD", ""), embedder=Same())
-        await client.build_indices_and_constraints()
+        await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})  # it builds its indexes in the background
         return client
 
     run, group = asyncio.new_event_loop().run_until_complete, f"g{size}"

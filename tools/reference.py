@@ -12,8 +12,8 @@ HEAD = """# Reference
 ## Operations
 
 Each is a method of `Memory` and `Client`, a command (with hyphens), an HTTP route under `/v1/spaces/{space}/`, and an
-MCP tool or a name for the `operation` tool. Arguments in bold are required. `/openapi.json` and `hardwon COMMAND --help`
-give their types. `list`, `each`, `run`, `import_files`, `export` and `sparql` are built on these.
+MCP tool or a name for the `operation` tool. Arguments in bold are required. `/openapi.json` and `--help` give their
+types. `list`, `each`, `run`, `import_files`, `export` and `sparql` are built on these.
 
 | Operation | Least role | Route | Arguments | What it does |
 |---|---|---|---|---|"""
@@ -30,9 +30,11 @@ def lines():
         summary = " ".join(each.summary.split())
         yield f"| `{each.name}` | {each.role} | {routes} | {names(each.request.model_fields.items())} | {summary} |"
     yield f"\n## Records\n\nEvery record has: {names(Record.model_fields.items())}."
-    yield f"\nIts provenance has: {names(Provenance.model_fields.items())}.\n\n| Kind | Tier | Its own fields |\n|---|---|---|"
+    yield f"\nIts provenance has: {names(Provenance.model_fields.items())}."
+    yield "\n| Kind | Tier | Its own fields |\n|---|---|---|"
     for kind, model in KINDS.items():
-        yield f"| `{kind}` | {tier(kind)} | {names(f for f in model.model_fields.items() if f[0] not in Record.model_fields)} |"
+        own = names(field for field in model.model_fields.items() if field[0] not in Record.model_fields)
+        yield f"| `{kind}` | {tier(kind)} | {own} |"
     yield "\n## Policy\n\n| Field | Default | Meaning |\n|---|---|---|"
     yield from (
         f"| `{name}` | `{field.default}` | {field.description} |" for name, field in Policy.model_fields.items()

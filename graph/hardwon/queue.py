@@ -10,11 +10,10 @@ from hardwon import reading, review
 from hardwon.ledger import Space, View, stamp
 from hardwon.records.base import Model
 from hardwon.records.node import Node
-from hardwon.records.views import Limit, Page, Stored
+from hardwon.records.views import Page, Stored
 from hardwon.rules import conflicts, gate
 
-SINGLY = 3
-"""This many of a concern are shown one by one. The rest are one item."""
+A_DAY = 20
 GROUP = 500
 SHOWN = 5
 CONCERNS = {
@@ -87,22 +86,29 @@ def _item(view: View, concern: str, nodes: list[Node], detail: str = "") -> Item
     )
 
 
-def _items(view: View, concern: str) -> Iterator[Item]:
+def _groups(view: View, concern: str) -> list[tuple[list[Node], str]]:
+    """What could each be a decision of its own, weightiest first, and what sets it apart."""
     nodes = sorted(islice(_waiting(view, concern), GROUP), key=lambda node: -_weight(node))
-    if concern == "quarantined":
-        by_source: dict[str, list[Node]] = {}
-        for node in nodes:
-            by_source.setdefault(_source(view, node), []).append(node)
-        yield from (_item(view, concern, group, source) for source, group in by_source.items())
-        return
-    weighty = list(CONCERNS).index(concern) < list(CONCERNS).index("quarantined")
-    singly = len(nodes) if len(nodes) <= SINGLY + 1 else SINGLY * weighty
-    yield from (_item(view, concern, [node]) for node in nodes[:singly])
-    if nodes[singly:]:
-        yield _item(view, concern, nodes[singly:])
+    if concern != "quarantined":
+        return [([node], "") for node in nodes]
+    by_source: dict[str, list[Node]] = {}
+    for node in nodes:
+        by_source.setdefault(_source(view, node), []).append(node)
+    return sorted(((group, source) for source, group in by_source.items()), key=lambda each: -len(each[0]))
 
 
-def queue(space: Space, *, limit: Limit = 100) -> Page[Item]:
-    """All that awaits a decision, most consequential first."""
+def _items(view: View, waiting: dict[str, list[tuple[list[Node], str]]]) -> Iterator[Item]:
+    """A concern's weightiest come one by one, as many as a day allows, and the rest as one item."""
+    places = next(n for n in range(A_DAY, 0, -1) if sum(min(n, len(groups)) for groups in waiting.values()) <= A_DAY)
+    for concern, groups in waiting.items():
+        routine = list(CONCERNS).index(concern) > list(CONCERNS).index("quarantined") and len(groups) > 3
+        singly = 0 if routine else len(groups) if len(groups) <= places else places - 1
+        yield from (_item(view, concern, *group) for group in groups[:singly])
+        if rest := [node for nodes, _ in groups[singly:] for node in nodes]:
+            yield _item(view, concern, rest)
+
+
+def queue(space: Space) -> Page[Item]:
+    """All that awaits a decision, most consequential first, in at most twenty items."""
     with space.read() as view:
-        return Page[Item](items=list(islice((item for concern in CONCERNS for item in _items(view, concern)), limit)))
+        return Page[Item](items=list(_items(view, {concern: _groups(view, concern) for concern in CONCERNS})))

@@ -47,12 +47,25 @@ def steps(attempted: Sequence[str]) -> list[str]:
     return found
 
 
-def resemblance(one: Sequence[str], other: Sequence[str]) -> float:
-    """The share of steps in common, and more if both end the same way: the last step is what a run was for."""
-    if not (one and other):
-        return 0.0
-    common = sum(any(same(step, each) for each in other) for step in one)
-    return common / max(len(one) + len(other) - common, common, 1) + 0.3 * same(one[-1], other[-1])
+class Rarity:
+    """Weighs steps against the runs around them. One that nearly every run takes, such as a look-up, says little."""
+
+    def __init__(self, runs: Sequence[Sequence[str]]) -> None:
+        self._runs, self._weights = [run for run in runs if run], dict[str, float]()
+
+    def __call__(self, step: str) -> float:
+        if step not in self._weights:
+            share = sum(any(same(step, each) for each in run) for run in self._runs) / max(1, len(self._runs))
+            self._weights[step] = 1 - 0.7 * share
+        return self._weights[step]
+
+    def resemblance(self, one: Sequence[str], other: Sequence[str]) -> float:
+        """The share of weight in common, and more if both end the same way: the last step is what a run was for."""
+        if not (one and other):
+            return 0.0
+        common = sum(self(step) for step in one if any(same(step, each) for each in other))
+        either = sum(map(self, one)) + sum(map(self, other)) - common
+        return common / max(either, common) + 0.3 * same(one[-1], other[-1])
 
 
 def _generalised(variants: list[str]) -> str:

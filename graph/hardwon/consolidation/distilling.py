@@ -16,6 +16,7 @@ from hardwon.rules import tracks
 SOURCES = 20
 CONSIDERED = 40
 LIKE_TASK = 0.3
+SAME_WAY = float(__import__("os").environ.get("SW", 0.65))
 CONFIRMED = 5
 """Failures behind an anti-pattern before it is put to a curator."""
 
@@ -26,6 +27,7 @@ class Relative:
     task: float
     """How like the tasks are. Those of one trajectory count as the same."""
     account: float
+    acts: float
 
 
 def _relatives(view: View, own: Attempt) -> list[Relative]:
@@ -50,13 +52,16 @@ def _relatives(view: View, own: Attempt) -> list[Relative]:
             else 0.0
         )
 
+    attempts = {id: Attempt(each) for id, each in nodes.items()}
+    own.rarity = actions.Rarity([own.steps, *(each.steps for each in attempts.values())])
     relatives = [
         Relative(
-            Attempt(each),
-            1.0 if "family" in node.keys and each.keys.get("family") == node.keys["family"] else cosine(id, 0),
+            each,
+            1.0 if "family" in node.keys and each.node.keys.get("family") == node.keys["family"] else cosine(id, 0),
             cosine(id, 1),
+            own.rarity.resemblance(own.steps, each.steps),
         )
-        for id, each in nodes.items()
+        for id, each in attempts.items()
     ]
     return sorted(relatives, key=lambda each: (-round(each.task, 2), each.attempt.node.seq))
 
@@ -64,12 +69,11 @@ def _relatives(view: View, own: Attempt) -> list[Relative]:
 def _alike(own: Attempt, other: Relative) -> bool:
     if own.failed != other.attempt.failed or own.episode.stage != other.attempt.episode.stage:
         return False
-    acts = actions.resemblance(own.steps, other.attempt.steps)
     if not own.failed:
-        return other.task >= LIKE_TASK and acts >= (0.5 if other.task > 0.95 else 0.85)
+        return other.task >= LIKE_TASK and other.acts >= SAME_WAY
     if own.episode.diagnosis and other.attempt.episode.diagnosis:
         return other.task > 0.9 or other.task + other.account >= 1.25 or other.account >= 0.9
-    return other.task >= 0.6 and acts >= 0.85
+    return other.task >= 0.6 and other.acts >= SAME_WAY
 
 
 def plan(view: View, node: Node) -> Step | None:
@@ -100,7 +104,7 @@ def plan(view: View, node: Node) -> Step | None:
         record = (
             composing.anti_pattern(view, sources, contrast, rehearsed[:1])
             if own.failed
-            else composing.method(sources, contrast)
+            else composing.method(sources, contrast, own.rarity)
         )
         return _draft("drafted", record, sources, [*sources, *rehearsed[:1]]) if own.failed or record["steps"] else None
     return None
@@ -108,10 +112,7 @@ def plan(view: View, node: Node) -> Step | None:
 
 def _worked_in_rehearsal(own: Attempt, other: Relative) -> bool:
     rehearsal = other.attempt
-    same_way = (
-        set(own.node.targets("used")) & set(rehearsal.node.targets("used"))
-        or actions.resemblance(own.steps, rehearsal.steps) >= 0.85
-    )
+    same_way = set(own.node.targets("used")) & set(rehearsal.node.targets("used")) or other.acts >= SAME_WAY
     return (
         own.failed
         and own.episode.stage == "operational"
@@ -151,7 +152,7 @@ def _join(view: View, own: Attempt, draft: Node, contrast: list[Attempt]) -> Ste
         return Step("linked", then=link)
     versions = view.walk([draft.id], ["supersedes"], inward=False)
     plain = next(each for each in reversed(versions) if each.state.get("drafted") and not each.record.provenance.model)
-    if actions.resemblance(own.steps, plain.content.get("steps", [])) < 0.7:
+    if own.rarity.resemblance(own.steps, plain.content.get("steps", [])) < SAME_WAY:
         return None
     untouched = (
         draft.live
@@ -162,7 +163,7 @@ def _join(view: View, own: Attempt, draft: Node, contrast: list[Attempt]) -> Ste
     earlier = view.many(draft.state.get("lessons", ())).values() if untouched else ()
     sources = [*sorted((Attempt(each) for each in earlier), key=lambda each: each.node.seq)[-SOURCES + 1 :], own]
     if untouched and len(sources) > view.policy.distil_after:
-        record = composing.method(sources, contrast)
+        record = composing.method(sources, contrast, own.rarity)
         before, after = plain.content["steps"], record["steps"]
         if after and (actions.lacking(before, [after]) or actions.lacking(after, [before])):
             return _draft("revised", record | {"links": [{"type": "supersedes", "to": draft.id}]}, [own], sources)

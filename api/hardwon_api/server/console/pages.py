@@ -87,7 +87,7 @@ def overview(memory: Memory, query: Query) -> dict[str, Any]:
 
 
 def queue(memory: Memory, query: Query) -> dict[str, Any]:
-    return {"items": memory.queue(limit=ROWS)}
+    return {"items": memory.queue()}
 
 
 def record(memory: Memory, query: Query) -> dict[str, Any]:
