@@ -15,7 +15,7 @@ from bench.retrieval import split
 WRITES = ("book_", "cancel_", "update_", "send_")
 
 
-def taubench(location, splits=8):
+def taubench(location, splits=20):
     runs, model = rows("taubench/episodes.jsonl"), remembering()
     hits, sizes, leaks = defaultdict(list), defaultdict(list), 0
     for seed in range(splits):

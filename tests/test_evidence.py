@@ -264,3 +264,41 @@ def test_an_undo_does_not_overwrite_a_later_decision(memory):
     memory.deprecate("rollback", reason="b")
     with pytest.raises(RefusedError, match="later decision"):
         memory.undo(first.id, reason="c")
+
+
+def test_a_mistake_in_using_a_run_does_not_count_against_the_method(agent):
+    for mistake in (
+        lambda: run.finish("succeeded"),
+        lambda: run.metric("loss", float("nan"), "lower"),
+        lambda: run.spend(tokens=None),
+    ):
+        with pytest.raises(InvalidInputError), agent.run(TASK) as run:
+            run.use(run.packet.methods[0])
+            mistake()
+        assert run.episode.outcome == "unknown"
+    with pytest.raises(KeyError) as raised, agent.run(TASK) as run:
+        run.use("typo")
+        raise KeyError
+    assert "could not record" in raised.value.__notes__[0]
+
+
+def test_a_tools_error_text_stays_out_of_prompts(agent):
+    with pytest.raises(ValueError, match="RAW"), agent.run(TASK) as run:
+        run.tool(int)("RAW")
+    assert run.episode.diagnosis == "int raised ValueError" and "RAW" not in agent.recall(TASK).to_prompt()
+
+
+def test_made_up_episodes_are_no_evidence(agent):
+    outcomes(agent, "rollback", "S" * 10, provenance={"synthetic": True})
+    assert (agent.get("rollback").track.trials, agent.get("rollback").track.rehearsals) == (0, 10)
+
+
+def test_revising_an_earlier_version_is_no_way_round_a_deprecation(memory, agent):
+    memory.deprecate(agent.revise("rollback", {"text": "risky"}).id, reason="dangerous")
+    assert agent.revise("rollback", {"text": "risky!"}).proposal and not agent.recall(TASK).methods
+
+
+def test_deprecating_a_dependency_sends_its_dependents_to_review(memory):
+    memory.add(method("dependent", links=links(depends_on="rollback")))
+    memory.deprecate("rollback", reason="it corrupts data")
+    assert memory.recall(TASK).methods[0].support == "blocked" and memory.queue()[0].ids == ["dependent"]

@@ -149,11 +149,14 @@ def test_a_curators_import_is_internal_and_a_file_can_only_take_standing_away(lo
 def test_exported_csv_keeps_formulas_as_text_and_imports_back_the_same(embedded, opened, tmp_path):
     demo.load(embedded)
     embedded.add_many(claim(f"f{n}", text) for n, text in enumerate(["=1+1", "@SUM(A1)", "'=kept", "-2", "+x"]))
+    embedded.erase("ache", reason="its descendants must still import")
+    with pytest.raises(InvalidInputError, match="overwrite a store"):
+        embedded.export(tmp_path / "embedded" / "graph.db", "csv")
     embedded.export(tmp_path / "all.csv", "csv")
     with (tmp_path / "all.csv").open(encoding="utf-8-sig", newline="") as file:
         assert not [cell for row in csv.reader(file) for cell in row if cell.startswith(("=", "+", "-", "@"))]
     copy = opened(tmp_path / "copy")
-    assert copy.import_files(tmp_path / "all.csv").notes == []
+    assert copy.import_files(tmp_path / "all.csv").notes == [] and not copy.get("bisect").superseded_by
     assert [each.text for each in copy.list()][-5:] == [each.text for each in embedded.list()][-5:]
     assert (
         copy.get("rollback").record == embedded.get("rollback").record and copy.get("big-bang").status == "deprecated"

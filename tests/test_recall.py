@@ -278,6 +278,11 @@ def test_a_tight_prompt_keeps_the_warning_and_shortens_the_method(embedded):
     assert "WARNING [w]" in prompt and "METHOD [long]" in prompt and "get it by id" in prompt
 
 
+def test_a_prompt_gives_a_claims_value_and_validity(embedded):
+    embedded.add(claim("c", "The database port", subject="db", attribute="port", value=6432, valid_from="2090-01-01"))
+    assert all(part in embedded.recall("database port").to_prompt() for part in ("6432", "valid from 2090-01-01"))
+
+
 def test_raw_tool_results_never_enter_a_prompt(embedded):
     call = {"name": "fetch", "result": "RAW"}
     embedded.report(None, "success", task=TASK, actions=[call], provenance={"tool_invocations": [call]})

@@ -92,7 +92,7 @@ def _dismissal(change: Change, node: Node) -> Patches:
         return closing(node, "dismiss")
     _need(node.lane not in ("quarantined", "held"), node, "is quarantined or proposed. Release, accept or retract it")
     marks = {"reviewed_at": change.now, "restates": None, "degraded": None, "flags": {"evidence_withdrawn": None}}
-    marks |= {"track": {"alarm": None}} if node.state.get("degraded") else {}
+    marks |= {"track": {"alarm": None}, "promoted_at": change.head.seq} if node.state.get("degraded") else {}
     return {
         node.id: marks
         | {"cleared": node.state.get("undermined") or node.state.get("cleared"), "declined": node.state.get("verdict")}

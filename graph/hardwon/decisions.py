@@ -57,7 +57,7 @@ def _inverse(change: Change, event: Event, history: list[Event]) -> dict[str, An
     watched = (
         key for key, value in inverse.items() if not isinstance(value, dict) and key not in ("degraded", "track")
     )
-    if now.get("erased") or any(now.get(key) != after.get(key) for key in watched):
+    if any(now.get(key) != after.get(key) for key in watched):
         raise RefusedError(f"{event.subject!r} has changed since that decision. Undo the later decision first.")
     return inverse
 
@@ -74,9 +74,12 @@ def undo(space: Space, decision: Id, *, reason: Words) -> Decision:
         for event in change.session.histories({event.subject for event in ruled}):
             histories.setdefault(event.subject, []).append(event)
         change.many(histories)
-        patches = {event.subject: _inverse(change, event, histories[event.subject]) for event in ruled}
+        standing = (event for event in ruled if not change[event.subject].state.get("erased"))
+        patches = {event.subject: _inverse(change, event, histories[event.subject]) for event in standing}
         if not any(patches.values()):
-            raise RefusedError("That decision changed no record. To change a policy back, set it again.")
+            raise RefusedError(
+                "There is nothing to undo. Erasure is for good, and a policy is changed back by setting it."
+            )
         written = (event.subject for event, body in bodies if body["patch"].get("kind") in KINDS)
         return make(change, "undone", reason, patches | {id: {"retracted": True} for id in written})
 

@@ -18,7 +18,7 @@ GROUP = 500
 SHOWN = 5
 CONCERNS = {
     "degraded": ("It is promoted, and its recent outcomes have fallen", ["demote", "deprecate", "dismiss"]),
-    "undermined": ("It rests on something that was retracted", ["dismiss", "retract"]),
+    "undermined": ("It rests on something that was retracted or deprecated", ["dismiss", "retract"]),
     "conflict": ("Records disagree", ["settle", "dismiss"]),
     "proposal": ("A revision would replace a record that is not its author's to replace", ["accept", "retract"]),
     "ready": ("It passes the gate", ["promote", "dismiss"]),

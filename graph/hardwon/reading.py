@@ -130,9 +130,9 @@ def fields(view: View, node: Node, reveal: bool = False) -> dict[str, Any]:
 
 
 def originator(view: View, node: Node) -> str:
-    """A name that only a quarantined record vouches for is its text, and is withheld like the rest."""
-    if node.state.get("asserted") and node.state.get("quarantined") and not view.space.may("curator"):
-        return view.name(node.state["originator"]) if node.state["author"] == view.me else "(withheld)"
+    """A name that only an erased or quarantined record vouches for is its text, and is withheld like the rest."""
+    if node.state.get("asserted") and not readable(view, origin := view[node.state["origin"]], reveal=True):
+        return "(erased)" if origin.state.get("erased") else "(withheld)"
     return view.name(node.state["originator"])
 
 

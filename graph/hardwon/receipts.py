@@ -14,8 +14,8 @@ from hardwon.records.base import Id, Model, Name, Time
 from hardwon.records.views import Limit, Page
 from hardwon.store.base import ReceiptRow
 
-HELD_BACK = "hw:omitted:"
-"""Marks, in a row's ids, a record that was named but not served."""
+RELATED = "hw:related:"
+"""Marks, in a row's ids, a record that was not served: one held back, or one that came of the recall."""
 RECENT = 30
 _FOREVER = "9999"
 
@@ -56,7 +56,7 @@ def span_buffer(space: Space) -> Space:
 
 
 def parse(row: ReceiptRow) -> Receipt:
-    served = [id for id in row.served if not id.startswith(HELD_BACK)]
+    served = [id for id in row.served if not id.startswith(RELATED)]
     return Receipt(id=row.id, at=row.at, actor=row.actor, served=served, **orjson.loads(row.detail))
 
 
@@ -66,6 +66,11 @@ def amend(space: Space, row: ReceiptRow, field: str, item: Any) -> ReceiptRow:
         row = row._replace(detail=orjson.dumps(detail | {field: [*detail.get(field, []), item]}).decode())
         space.store.put_receipts(space.name, [row])
     return row
+
+
+def related(row: ReceiptRow, id: str) -> ReceiptRow:
+    """Tie a receipt to a record that repeats its task, so that erasing the record strips it."""
+    return row._replace(served=[*row.served, RELATED + id])
 
 
 def older_than(

@@ -2,28 +2,38 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from inspect import iscoroutinefunction
 from types import TracebackType
 from typing import Any, Literal, ParamSpec, Self, TypeVar, overload
 
-from hardwon.errors import InvalidInputError, RefusedError
+from pydantic import ValidationError
+
+from hardwon.errors import HardwonError, InvalidInputError, RefusedError
 from hardwon.ledger import new_id
 from hardwon.recall.packet import Packet
-from hardwon.records.base import Scalar
-from hardwon.records.kinds import Metric, Outcome
+from hardwon.records.base import Link, Model, Scalar, explain
+from hardwon.records.kinds import Episode, Expectation, Metric, Outcome
 from hardwon.records.views import Stored
 
 P = ParamSpec("P")
 R = TypeVar("R")
+M = TypeVar("M", bound=Model)
 KEPT = 2000
 """Characters kept of a tool's arguments, result or error."""
 
 
 def excerpt(value: object) -> str:
     return str(value)[:KEPT].replace("\0", "").encode(errors="replace").decode()
+
+
+def _checked(model: type[M], **fields: Any) -> M:
+    try:
+        return model(**fields)
+    except ValidationError as error:
+        raise InvalidInputError(f"run: {explain(error, model)}") from None
 
 
 @dataclass
@@ -49,29 +59,28 @@ class Run:
         self._expectations: list[dict[str, Any]] = []
         self._cost: dict[str, float] = {}
 
-    def use(self, id: str) -> None:
+    def use(self, method: str | Stored) -> None:
         """Say that you are following this method, or trying this idea."""
-        self._used.append(id)
+        self._used.append(_checked(Link, type="used", to=getattr(method, "id", method)).to)
 
     def expect(self, about: str, expected: Scalar) -> None:
         """Predict a result. The next tool call or metric of that name, or `observe`, checks it."""
-        self._expectations.append({"about": about, "expected": expected})
+        self._expectations.append(_checked(Expectation, about=about, expected=expected).model_dump(exclude_none=True))
 
     def observe(self, about: str, actual: object) -> None:
+        number = isinstance(actual, int | float) and abs(actual) < 2**63
         for expectation in self._expectations:
             if expectation["about"] == about:
-                expectation.setdefault("actual", actual if isinstance(actual, int | float) else excerpt(actual))
+                expectation.setdefault("actual", actual if number else excerpt(actual))
 
     def metric(self, name: str, value: float, direction: Literal["higher", "lower"], **options: Any) -> None:
         """`direction` says which way is better. The first metric is the primary one unless another is marked."""
-        if direction not in ("higher", "lower"):
-            raise InvalidInputError("direction: say which way is better, 'higher' or 'lower'.")
-        self._metrics.append(Metric(name=name, value=value, direction=direction, **options))
+        self._metrics.append(_checked(Metric, name=name, value=value, direction=direction, **options))
         self.observe(name, value)
 
     def spend(self, **amounts: float) -> None:
         """Add to the cost, as in `run.spend(tokens=1200)`. Seconds are counted for you."""
-        for resource, amount in amounts.items():
+        for resource, amount in _checked(Episode, cost=amounts).cost.items():
             self._cost[resource] = self._cost.get(resource, 0) + amount
 
     @overload
@@ -83,13 +92,15 @@ class Run:
         if isinstance(tool, str):
             return self._call(tool, arguments)
 
+        name = getattr(tool, "__name__", type(tool).__name__)
+
         def recorded(*args: Any, **kwargs: Any) -> Any:
-            with self._call(tool.__name__, (args, kwargs)) as call:
+            with self._call(name, (args, kwargs)) as call:
                 call.result = tool(*args, **kwargs)
             return call.result
 
         async def awaited(*args: Any, **kwargs: Any) -> Any:
-            with self._call(tool.__name__, (args, kwargs)) as call:
+            with self._call(name, (args, kwargs)) as call:
                 call.result = await tool(*args, **kwargs)
             return call.result
 
@@ -147,8 +158,14 @@ class Run:
         if self._verdict or error is None:
             self._send(*self._verdict or ("unknown", ""))
             return
-        with suppress(Exception):  # the caller's own error is the one to raise
-            # An interrupt says nothing of the method.
-            self._send(
-                "failure" if isinstance(error, Exception) else "unknown", excerpt(f"{type(error).__name__}: {error}")
-            )
+        # An interrupt, or a mistake in using the memory, says nothing of the method.
+        outcome: Outcome = (
+            "failure" if isinstance(error, Exception) and not isinstance(error, HardwonError) else "unknown"
+        )
+        # A tool's error may hold its raw output, so it stays with the call and out of prompts.
+        tools = [call["name"] for call in self._calls if call.get("error") == excerpt(repr(error))]
+        diagnosis = f"{tools[-1]} raised {type(error).__name__}" if tools else f"{type(error).__name__}: {error}"
+        try:
+            self._send(outcome, excerpt(diagnosis))
+        except HardwonError as unsent:  # the caller's own error is the one to raise
+            error.add_note(f"Hardwon could not record this run: {unsent}")

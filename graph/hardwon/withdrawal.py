@@ -10,7 +10,6 @@ from hardwon.decisions import Decision
 from hardwon.errors import InvalidInputError, RefusedError
 from hardwon.ledger import Change, Space, View, stamp
 from hardwon.records.base import Id, Model, Name, Time, Uri, Words
-from hardwon.records.kinds import KINDS
 from hardwon.records.node import ANCESTRY, RELIANCE, Node
 from hardwon.records.views import Brief
 from hardwon.rules import sources
@@ -49,11 +48,10 @@ def _roots(view: View, id: str | None, source: str | None, actor: str | None, si
         raise InvalidInputError("Give one of id, source and actor.")
     if id:
         return [view.record(id)]
-    found = (
-        view.pointing_at(sources.sources_under(view, source), "cites")
-        if source
-        else reading.select(view, {"author": actor})
-    )
+    found: Iterable[Node] = reading.select(view, {"author": actor})
+    if source:  # a later version carries the source's words, whether or not it cites them
+        citing = view.pointing_at(sources.sources_under(view, source), "cites")
+        found = view.walk([node.id for node in citing], ["supersedes"], inward=True)
     return [node for node in found if not since or node.state["recorded_at"] >= stamp(since)]
 
 
@@ -149,17 +147,36 @@ def _vocabulary(nodes: Iterable[Node]) -> set[str]:
     return {word for node in nodes for word in text.words(repr(list(node.content.values())))}
 
 
-def _with_quotations(change: Change, doomed: dict[str, Node]) -> dict[str, Node]:
-    """Add each draft that has words from these records which none of its other sources has."""
-    for draft in change.walk(list(doomed), ANCESTRY, inward=True):
+def _quotations(view: View, doomed: dict[str, Node]) -> Iterator[Node]:
+    """Each version of a draft that has words from these records which none of its other sources has."""
+    for draft in view.walk(list(doomed), ANCESTRY, inward=True):
         if draft.state.get("drafted") and draft.id not in doomed:
-            grounds = [
-                node for node in change.walk([draft.id], ANCESTRY, inward=False) if not node.state.get("drafted")
-            ]
+            grounds = [node for node in view.walk([draft.id], ANCESTRY, inward=False) if not node.state.get("drafted")]
             lost = _vocabulary(node for node in grounds if node.id in doomed)
-            if _vocabulary([draft]) & lost - _vocabulary(node for node in grounds if node.id not in doomed):
-                doomed |= {node.id: node for node in reading.versions(change, draft.id)}
-    return doomed
+            lost -= _vocabulary(node for node in grounds if node.id not in doomed)
+            versions = view.walk([draft.id], ["supersedes"], inward=True)
+            yield from (version for version in versions if _vocabulary([version]) & lost)
+
+
+def _doomed(view: View, id: str | None, actor: str | None) -> dict[str, Node]:
+    if id:
+        node = view.record(id)
+        # A revision that never took its parent's place does not take its parent with it.
+        stood = all(
+            id in parent.state.get("successors", ()) for parent in view.many(node.targets("supersedes")).values()
+        )
+        named = reading.versions(view, id) if stood else view.walk([id], ["supersedes"], inward=True)
+    else:
+        asked = {
+            each.removeprefix(receipts.RELATED)
+            for row in receipts.rows(view.space, actor=actor)
+            for each in row.served
+            if each.startswith(receipts.RELATED)
+        }
+        gaps = (node for node in view.many(asked).values() if node.kind == "lacuna" and node.state.get("drafted"))
+        named = [*reading.select(view, {"author": actor}), *gaps]
+    doomed = {node.id: node for node in named}
+    return doomed | {node.id: node for node in _quotations(view, doomed)}
 
 
 def _leavings(change: Change, doomed: dict[str, Node]) -> set[str]:
@@ -173,36 +190,45 @@ def _leavings(change: Change, doomed: dict[str, Node]) -> set[str]:
 
 
 def erase(
-    space: Space, id: Id | None = None, *, reason: Words, actor: Name | None = None, everything: bool = False
+    space: Space,
+    id: Id | None = None,
+    *,
+    reason: Words,
+    actor: Name | None = None,
+    everything: bool = False,
+    dry_run: bool = False,
 ) -> Erasure:
     """Destroy a record with all its versions, an actor's records and name, or the whole space. It cannot be undone."""
     if sum(map(bool, (id, actor, everything))) != 1:
         raise InvalidInputError("Give one of id, actor and everything.")
 
     def decide(change: Change) -> list[str]:
-        named = (
-            reading.versions(change, change.record(id).id)
-            if id
-            else list(change.find("author", change.actor_id(actor or "")))
+        records = _doomed(change, id, actor)
+        others = _leavings(change, records)
+        others |= (
+            {node.id for node in change.find("author", change.actor_id(actor)) if node.kind == "note"}
+            if actor
+            else set()
         )
-        records = _with_quotations(change, {node.id: node for node in named if node.kind in KINDS})
-        others = _leavings(change, records) | {node.id for node in named if node.kind not in KINDS}
         others |= change.many([change.actor_id(actor)] if actor else []).keys()
         note = decisions.make(change, "retracted", reason, {id: {"retracted": True} for id in records}).id
         for each in [*records, *sorted(others)]:
             change.destroy(each, note)
         return list(records)
 
-    if everything:
+    if everything or dry_run:
         with space.read(unfinished=True) as view:
-            erased = [node.id for node in reading.select(view, {})]
+            erased = [node.id for node in reading.select(view, {})] if everything else list(_doomed(view, id, actor))
+    if dry_run:
+        return Erasure(erased=erased, receipts=0, out_of_reach=["everything: this was a dry run"])
+    if everything:
         stripped = sum(1 for _ in receipts.rows(space))
         space.store.clear(receipts.span_buffer(space).name, index_only=False)
         space.store.clear(space.name, index_only=False)
     else:
         erased = space.commit(decide)
         stripped = receipts.strip(
-            space, receipts.rows(space, served=[*erased, *(receipts.HELD_BACK + id for id in erased)])
+            space, receipts.rows(space, served=[*erased, *(receipts.RELATED + id for id in erased)])
         )
         stripped += receipts.strip(space, receipts.rows(space, actor=actor), actor="(erased)") if actor else 0
     beyond = ["exports and backups made earlier", space.store.scrub(space.name)]

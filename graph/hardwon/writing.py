@@ -100,7 +100,8 @@ def commit(space: Space, batch: Sequence[Draft], then: Callable[[Change], T]) ->
     result = space.commit(decide)
     for draft, row in followed:
         with suppress(UnavailableError):  # the write is durable, and a receipt never fails it
-            receipts.amend(space, space.store.receipt(space.name, row.id) or row, "used_by", draft.id)
+            latest = space.store.receipt(space.name, row.id) or row
+            receipts.amend(space, receipts.related(latest, draft.id), "used_by", draft.id)
     return result
 
 
@@ -183,8 +184,12 @@ def _links(change: Change, record: Record) -> dict[str, list[str]]:
 
 def _succession(change: Change, record: Record) -> dict[str, Any]:
     for parent in change.many(record.targets("supersedes")).values():
+        # Going back to an earlier version is no way round a ruling on a later one.
+        line = change.walk([parent.id], ["supersedes"], inward=True) if parent.state.get("successors") else [parent]
+        ruled_on = any(
+            each.state.get("crystallized") or each.state.get("status") in ("promoted", "deprecated") for each in line
+        )
         state = parent.state
-        ruled_on = any(state.get(mark) for mark in ("crystallized", "proposal", "retracted"))
-        guarded = ruled_on or state["author"] != change.me or state.get("status") in ("promoted", "deprecated")
+        guarded = ruled_on or state["author"] != change.me or any(state.get(mark) for mark in ("proposal", "retracted"))
         return {"version": state.get("version", 1) + 1, "proposal": guarded and not change.space.may("curator")}
     return {}

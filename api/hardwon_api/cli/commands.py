@@ -111,7 +111,7 @@ def _house_rules(file: TextIO, reason: str, as_json: bool) -> None:
 @_command("erase", "erase")
 @click.option("--yes", is_flag=True, help="Do not ask before erasing a whole space.")
 def _erase(yes: bool, as_json: bool, **arguments: Any) -> None:
-    if arguments["everything"] and not yes:
+    if arguments["everything"] and not (yes or arguments["dry_run"]):
         click.confirm(f"Destroy all of space {click.get_current_context().obj.space!r} for good?", abort=True, err=True)
     display.show(perform(OPERATIONS["erase"], arguments), as_json)
 

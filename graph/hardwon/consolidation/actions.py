@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from hardwon import text
 
@@ -47,25 +47,22 @@ def steps(attempted: Sequence[str]) -> list[str]:
     return found
 
 
-class Rarity:
-    """Weighs steps against the runs around them. One that nearly every run takes, such as a look-up, says little."""
+def overlap(one: Sequence[str], other: Sequence[str]) -> float:
+    common = sum(any(same(step, each) for each in other) for step in one)
+    return common / max(len(one) + len(other) - common, common, 1)
 
-    def __init__(self, runs: Sequence[Sequence[str]]) -> None:
-        self._runs, self._weights = [run for run in runs if run], dict[str, float]()
 
-    def __call__(self, step: str) -> float:
-        if step not in self._weights:
-            share = sum(any(same(step, each) for each in run) for run in self._runs) / max(1, len(self._runs))
-            self._weights[step] = 1 - 0.7 * share
-        return self._weights[step]
+def purposes(runs: Sequence[Sequence[str]]) -> list[str]:
+    """For each run, the step that it was for: of its steps, the one that comes latest in these runs on the whole."""
 
-    def resemblance(self, one: Sequence[str], other: Sequence[str]) -> float:
-        """The share of weight in common, and more if both end the same way: the last step is what a run was for."""
-        if not (one and other):
-            return 0.0
-        common = sum(self(step) for step in one if any(same(step, each) for each in other))
-        either = sum(map(self, one)) + sum(map(self, other)) - common
-        return common / max(either, common) + 0.3 * same(one[-1], other[-1])
+    @cache
+    def lateness(step: str) -> float:
+        places = [
+            (place + 1) / len(run) for run in runs if run[1:] for place, each in enumerate(run) if same(step, each)
+        ]
+        return sum(places) / (len(places) + 1)
+
+    return [max(reversed(run), key=lateness, default="") for run in runs]
 
 
 def _generalised(variants: list[str]) -> str:

@@ -19,7 +19,7 @@ class Attempt:
     def __init__(self, node: Node) -> None:
         self.node, self.episode = node, tracks.episode_of(node)
         self.failed = node.state["outcome"] != "success"
-        self.rarity = actions.Rarity([])
+        self.purpose = ""
         self.task = self.episode.task or self.episode.headline()
 
     @cached_property
@@ -55,7 +55,7 @@ def _one(values: Sequence[Any]) -> Any:
     return values[0] if len(set(values)) == 1 else None
 
 
-def method(successes: Sequence[Attempt], failures: Sequence[Attempt], rarity: actions.Rarity) -> dict[str, Any]:
+def method(successes: Sequence[Attempt], failures: Sequence[Attempt], purpose: str) -> dict[str, Any]:
     steps, task = (
         actions.shared([each.steps for each in successes]),
         actions.masked(_typical([each.task for each in successes])),
@@ -68,11 +68,7 @@ def method(successes: Sequence[Attempt], failures: Sequence[Attempt], rarity: ac
         actions.shared([each.steps for each in successes], max(0.3, 2 / len(successes))), [steps]
     )
     pivots += [f"Some runs also needed: {', '.join(optional)}"] if optional else []
-    ending = (
-        text.split_identifiers(max(reversed(steps), key=lambda step: round(rarity(step), 1))).strip().capitalize()
-        if steps
-        else ""
-    )
+    ending = text.split_identifiers(purpose).strip().capitalize()
     harm = _clip(actions.masked(_typical(_diagnoses(failures))), 300)
     return {
         "kind": "method",

@@ -1,7 +1,8 @@
 """From like episodes to a candidate method or anti-pattern."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -15,8 +16,8 @@ from hardwon.rules import tracks
 
 SOURCES = 20
 CONSIDERED = 40
-LIKE_TASK = 0.3
-SAME_WAY = float(__import__("os").environ.get("SW", 0.65))
+LIKE_TASK, CLOSE_TASK = 0.3, 0.75
+OVERLAP = 0.4
 CONFIRMED = 5
 """Failures behind an anti-pattern before it is put to a curator."""
 
@@ -27,7 +28,7 @@ class Relative:
     task: float
     """How like the tasks are. Those of one trajectory count as the same."""
     account: float
-    acts: float
+    same_way: bool
 
 
 def _relatives(view: View, own: Attempt) -> list[Relative]:
@@ -53,16 +54,12 @@ def _relatives(view: View, own: Attempt) -> list[Relative]:
         )
 
     attempts = {id: Attempt(each) for id, each in nodes.items()}
-    own.rarity = actions.Rarity([own.steps, *(each.steps for each in attempts.values())])
-    relatives = [
-        Relative(
-            each,
-            1.0 if "family" in node.keys and each.node.keys.get("family") == node.keys["family"] else cosine(id, 0),
-            cosine(id, 1),
-            own.rarity.resemblance(own.steps, each.steps),
-        )
-        for id, each in attempts.items()
-    ]
+    own.purpose, *purposes = actions.purposes([own.steps, *(each.steps for each in attempts.values())])
+    relatives = []
+    for (id, each), purpose in zip(attempts.items(), purposes, strict=True):
+        one_trajectory = "family" in node.keys and each.node.keys.get("family") == node.keys["family"]
+        same_way = actions.same(purpose, own.purpose) and actions.overlap(own.steps, each.steps) >= OVERLAP
+        relatives.append(Relative(each, 1.0 if one_trajectory else cosine(id, 0), cosine(id, 1), same_way))
     return sorted(relatives, key=lambda each: (-round(each.task, 2), each.attempt.node.seq))
 
 
@@ -70,49 +67,46 @@ def _alike(own: Attempt, other: Relative) -> bool:
     if own.failed != other.attempt.failed or own.episode.stage != other.attempt.episode.stage:
         return False
     if not own.failed:
-        return other.task >= LIKE_TASK and other.acts >= SAME_WAY
+        return other.task >= LIKE_TASK and other.same_way
     if own.episode.diagnosis and other.attempt.episode.diagnosis:
         return other.task > 0.9 or other.task + other.account >= 1.25 or other.account >= 0.9
-    return other.task >= 0.6 and other.acts >= SAME_WAY
+    return other.task >= 0.6 and other.same_way
 
 
 def plan(view: View, node: Node) -> Step | None:
     own = Attempt(node)
-    # A success with a stored method is that method's evidence, and nothing new.
-    known = not own.failed and tracks.methods_used(view, node)
-    if not tracks.counts(node) or "distilled" in node.state or known or own.episode.provenance.synthetic:
-        return None
-    if not (own.steps or (own.failed and own.episode.diagnosis) or (own.failed and node.targets("used"))):
+    if not _raw(view, own) or not (own.steps or (own.failed and (own.episode.diagnosis or node.targets("used")))):
         return None
     relatives = _relatives(view, own)
     alike = [each.attempt for each in relatives if _alike(own, each)]
-    contrast = [each.attempt for each in relatives if each.attempt.failed != own.failed and each.task >= 0.6][:SOURCES]
+    contrast = [each.attempt for each in relatives if each.attempt.failed != own.failed and each.task >= CLOSE_TASK]
+    other_ways = [each.attempt.steps for each in relatives if each.attempt.steps and not each.same_way]
+    compose = partial(composing.method, failures=contrast[:SOURCES], purpose=own.purpose)
     for draft in (latest(view, id) for id in dict.fromkeys(each.node.state.get("distilled") for each in alike) if id):
-        if not draft.state.get("erased") and (step := _join(view, own, draft, contrast)):
+        if not draft.state.get("erased") and (step := _join(view, own, draft, compose)):
             return step
-    free = [
-        own,
-        *(
-            each
-            for each in alike
-            if "distilled" not in each.node.state and (own.failed or not tracks.methods_used(view, each.node))
-        ),
-    ]
-    rehearsed = [each.attempt for each in relatives if _worked_in_rehearsal(own, each)]
-    if len(free) >= view.policy.distil_after or rehearsed:
-        sources = sorted(free[:SOURCES], key=lambda each: each.node.seq)
-        record = (
-            composing.anti_pattern(view, sources, contrast, rehearsed[:1])
-            if own.failed
-            else composing.method(sources, contrast, own.rarity)
-        )
-        return _draft("drafted", record, sources, [*sources, *rehearsed[:1]]) if own.failed or record["steps"] else None
+    sources = sorted([own, *(each for each in alike if _raw(view, each))][:SOURCES], key=lambda each: each.node.seq)
+    rehearsed = [each.attempt for each in relatives if _worked_in_rehearsal(own, each)][:1]
+    if len(sources) < view.policy.distil_after and not rehearsed:
+        return None
+    record = composing.anti_pattern(view, sources, contrast, rehearsed) if own.failed else compose(sources)
+    # A run that ends in what most other runs only pass through, such as a look-up, did nothing worth a method.
+    idle = other_ways[2:] and not actions.lacking([own.purpose], [run[:-1] for run in other_ways])
+    if own.failed or (record["steps"] and not idle):
+        return _draft("drafted", record, sources, [*sources, *rehearsed])
     return None
+
+
+def _raw(view: View, attempt: Attempt) -> bool:
+    """Whether it could yet go into a draft. A success with a stored method is only that method's evidence."""
+    node = attempt.node
+    known = "distilled" in node.state or (not attempt.failed and tracks.methods_used(view, node))
+    return tracks.counts(node) and not known and not attempt.episode.provenance.synthetic
 
 
 def _worked_in_rehearsal(own: Attempt, other: Relative) -> bool:
     rehearsal = other.attempt
-    same_way = set(own.node.targets("used")) & set(rehearsal.node.targets("used")) or other.acts >= SAME_WAY
+    same_way = set(own.node.targets("used")) & set(rehearsal.node.targets("used")) or other.same_way
     return (
         own.failed
         and own.episode.stage == "operational"
@@ -141,7 +135,7 @@ def _weigh(change: Change, id: str, episodes: list[Node]) -> None:
         change.update(id, "assessed", verdict="ready")
 
 
-def _join(view: View, own: Attempt, draft: Node, contrast: list[Attempt]) -> Step | None:
+def _join(view: View, own: Attempt, draft: Node, compose: Callable[[list[Attempt]], dict[str, Any]]) -> Step | None:
     """Link the episode to a draft. One that no one has tried or ruled on is revised if its steps have changed."""
 
     def link(change: Change) -> None:
@@ -152,7 +146,7 @@ def _join(view: View, own: Attempt, draft: Node, contrast: list[Attempt]) -> Ste
         return Step("linked", then=link)
     versions = view.walk([draft.id], ["supersedes"], inward=False)
     plain = next(each for each in reversed(versions) if each.state.get("drafted") and not each.record.provenance.model)
-    if own.rarity.resemblance(own.steps, plain.content.get("steps", [])) < SAME_WAY:
+    if actions.overlap(own.steps, plain.content.get("steps", [])) < OVERLAP:
         return None
     untouched = (
         draft.live
@@ -163,8 +157,8 @@ def _join(view: View, own: Attempt, draft: Node, contrast: list[Attempt]) -> Ste
     earlier = view.many(draft.state.get("lessons", ())).values() if untouched else ()
     sources = [*sorted((Attempt(each) for each in earlier), key=lambda each: each.node.seq)[-SOURCES + 1 :], own]
     if untouched and len(sources) > view.policy.distil_after:
-        record = composing.method(sources, contrast, own.rarity)
+        record = compose(sources)
         before, after = plain.content["steps"], record["steps"]
         if after and (actions.lacking(before, [after]) or actions.lacking(after, [before])):
-            return _draft("revised", record | {"links": [{"type": "supersedes", "to": draft.id}]}, [own], sources)
+            return _draft("revised", record | {"links": [{"type": "supersedes", "to": draft.id}]}, sources, sources)
     return Step("linked", then=link)

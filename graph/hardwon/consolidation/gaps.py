@@ -1,6 +1,6 @@
 """What the receipts call for: lacunae where recalls keep finding nothing, and the ageing of old receipts."""
 
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from hardwon import receipts
 from hardwon.consolidation.steps import CURSOR, Step, bookmark
 from hardwon.drafts import Draft
 from hardwon.ledger import Space
+from hardwon.store.base import ReceiptRow
 
 LOOK_BACK = 2000
 MISSES = 200
@@ -32,31 +33,37 @@ def plan(space: Space) -> list[Step]:
         ),
         None,
     ):
-        misses = [receipts.parse(row).task for row in islice(receipts.rows(space), LOOK_BACK) if _MISS in row.detail][
-            :MISSES
-        ]
+        misses = [row for row in islice(receipts.rows(space), LOOK_BACK) if _MISS in row.detail][:MISSES]
         steps += _lacunae(space, misses[::-1], policy.distil_after)
         steps.append(Step("scanned", then=lambda change: change.update(CURSOR, "scanned", missed_until=newest)))
     return steps
 
 
-def _lacunae(space: Space, tasks: list[str], needed: int) -> list[Step]:
+def _lacuna(space: Space, task: str, misses: list[ReceiptRow]) -> Step:
+    record = {"kind": "lacuna", "missing": task[:500], "evidence_of_absence": "Several like recalls found nothing."}
+    draft = Draft.of(record, "lacuna", drafted=True)
+    return Step(
+        "lacunae",
+        draft,
+        lambda _: space.store.put_receipts(space.name, [receipts.related(row, draft.id) for row in misses]),
+    )
+
+
+def _lacunae(space: Space, misses: list[ReceiptRow], needed: int) -> list[Step]:
+    tasks = [receipts.parse(row).task for row in misses]
     vectors, steps = space.embedder(tasks), []
     free = np.ones(len(tasks), dtype=bool)
     with space.read() as view:
         for place, vector in enumerate(vectors):
             alike = free & (vectors @ vector >= ALIKE)
-            if not free[place] or alike.sum() < needed:
+            # Those that a lacuna came of are spent, so one that was erased or retracted does not come back.
+            spent = any(receipts.RELATED + "lacuna-" in id for row in compress(misses, alike) for id in row.served)
+            if not free[place] or alike.sum() < needed or spent:
                 continue
             free &= ~alike
             found = view.session.search(
                 vector, np.zeros(0, np.uint32), dict.fromkeys(("method", "knowledge", "held", "past"), 1)
             )
             if not any(each.cosine >= ALIKE for lane in found.values() for each in lane.candidates):
-                lacuna = {
-                    "kind": "lacuna",
-                    "missing": tasks[place][:500],
-                    "evidence_of_absence": "Several like recalls found nothing.",
-                }
-                steps.append(Step("lacunae", Draft.of(lacuna, "lacuna", drafted=True)))
+                steps.append(_lacuna(space, tasks[place], list(compress(misses, alike))))
     return steps

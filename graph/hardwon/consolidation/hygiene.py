@@ -1,10 +1,11 @@
 """Duplicates and contradictions that are too slow to look for at write time."""
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
-from hardwon import text
 from hardwon.consolidation.steps import Step, neighbours
 from hardwon.embedding import load_extra
 from hardwon.ledger import View
@@ -14,6 +15,7 @@ from hardwon.rules import conflicts, likeness
 NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 RELATED = 0.5
 SURE = 0.9
+_AFTER_SUBJECT = re.compile(r"are|were|have|can|will|must|should|do|in|on|at|with|\w+(s|ing|ed)")
 
 
 def duplicates(view: View, node: Node) -> Step | None:
@@ -23,16 +25,16 @@ def duplicates(view: View, node: Node) -> Step | None:
     return Step("compared", then=lambda change: likeness.compare(change, change[node.id], near)) if near else None
 
 
+def _subject(statement: str) -> set[str]:
+    """The words before the first that looks like a verb or a preposition."""
+    first, *rest = re.sub(r"^(an?|the) ", "", statement.casefold()).split()[:6] or [""]
+    return {first, *takewhile(lambda word: not _AFTER_SUBJECT.fullmatch(word), rest)}
+
+
 def same_subject(one: str, other: str) -> bool:
-    """The model calls "A listens on 80" and "B listens on 443" a contradiction, so the two must open alike."""
-    a, b = (each.casefold().split()[:3] for each in (one, other))
-    parting: tuple[str, ...] = next((pair for pair in zip(a, b, strict=False) if pair[0] != pair[1]), ())
-    # A letter or a number among the first words names the subject, as in "Server 3".
-    named_apart = any(len(word) == 1 or any(map(str.isdigit, word)) for word in parting[1:]) and parting[0] not in (
-        "the",
-        "an",
-    )
-    return not parting or (text.words(one)[:2] == text.words(other)[:2] and not named_apart)
+    """The model calls "A listens on 80" and "B listens on 443" a contradiction, so it is asked only if this holds."""
+    a, b = _subject(one), _subject(other)
+    return a <= b or b <= a
 
 
 def contradict(pairs: Sequence[tuple[str, str]]) -> list[bool]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -19,7 +20,7 @@ from hardwon.text import split_identifiers
 LINKS = get_args(LinkType)
 ALL_COLUMNS = {*LINKS, *Provenance.model_fields, *(name for model in KINDS.values() for name in model.model_fields)}
 ALIASES = {"name": "title", "description": "text", "content": "text", "body": "text", "date": "occurred_at"}
-STATES = ("status", "validation_state", "trust", "quarantined", "retracted", "author", "recorded_at")
+STATES = ("status", "validation_state", "trust", "quarantined", "retracted", "proposal", "author", "recorded_at")
 """The store sets these. An import honours only those that take standing away."""
 _BULLET = re.compile(r"^\s*(?:\d{1,3}[.)]|[-*•])\s+")
 
@@ -98,10 +99,16 @@ def _cell(value: Any, shape: str, options: Options) -> Any:
     return _number(text) if shape == "number" else column_name(text) if shape == "enum" else text
 
 
-def _marks(fields: dict[str, Any]) -> list[Mark]:
-    marks: tuple[Mark, ...] = ("quarantined", "retracted", "deprecated")
-    said = {name: str(fields.get(name)).strip().casefold() for name in ("status", *marks)}
-    return [mark for mark in marks if said["status"] == mark or said[mark] in ("true", "yes", "1")]
+def marks(fields: Mapping[str, Any]) -> list[Mark]:
+    """A proposal is quarantined, so that it does not take effect by being imported."""
+    names: dict[str, Mark] = {
+        "quarantined": "quarantined",
+        "proposal": "quarantined",
+        "retracted": "retracted",
+        "deprecated": "deprecated",
+    }
+    said = {name: str(fields.get(name)).strip().casefold() for name in ("status", *names)}
+    return [mark for name, mark in names.items() if said["status"] == name or said[name] in ("true", "yes", "1")]
 
 
 def row(place: str, given: Any, options: Options) -> Row:
@@ -109,7 +116,7 @@ def row(place: str, given: Any, options: Options) -> Row:
         return Row(place, problem="give an object with fields such as kind, title and text.")
     if "record" in given and "validation_state" in given:  # as `list --json` prints it
         return (
-            Row(place, given["record"], _marks(given))
+            Row(place, given["record"], marks(given))
             if given["record"]
             else Row(place, problem="its text was withheld.")
         )
@@ -117,7 +124,7 @@ def row(place: str, given: Any, options: Options) -> Row:
     kind = column_name(fields.pop("kind", None) or options.get("kind") or "").replace("antipattern", "anti_pattern")
     if kind not in KINDS:
         return Row(place, problem=f"kind: give one of {', '.join(KINDS)}, in a column or with --kind.")
-    result, extra, declared = Row(place, {"kind": kind}, _marks(fields)), dict[str, Any](), dict[str, Any]()
+    result, extra, declared = Row(place, {"kind": kind}, marks(fields)), dict[str, Any](), dict[str, Any]()
     links: list[dict[str, Any]] = []
     for key, value in given.items():
         name = column_name(key)

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -13,6 +14,7 @@ from hardwon.backup import closing_line
 from hardwon.errors import InvalidInputError, UnavailableError
 from hardwon.exchange import linked_data, skill_folders, spreadsheets
 from hardwon.exchange.options import Exported
+from hardwon.records.views import Stored
 from hardwon.verbs import Verbs
 
 
@@ -23,6 +25,8 @@ def _whole(path: Path) -> Iterator[Any]:
         return
     if path.exists() and not path.is_file():
         raise InvalidInputError(f"{path} is not a plain file. Name a file to write, or - for standard output.")
+    if path.resolve().name.startswith(("graph.db", "receipts.db")):
+        raise InvalidInputError(f"{path} would overwrite a store. Name another file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with NamedTemporaryFile(
         "w", encoding="utf-8", newline="", dir=path.parent, prefix=".hardwon-", delete=False
@@ -49,6 +53,16 @@ def _backup(verbs: Verbs, file: TextIO) -> int:
         page = verbs.backup(after=str(page.cursor))
 
 
+def _rows(verbs: Verbs, promoted_only: bool) -> Iterator[Stored]:
+    """Without links to records that the file leaves out, so that it imports again."""
+    records = partial(verbs.each, past=True, status="promoted" if promoted_only else None)
+    present = {stored.id for stored in records() if stored.record}
+    for stored in records():
+        if stored.record:
+            links = [link for link in stored.record.links if link.to in present]
+            yield stored.model_copy(update={"record": stored.record.model_copy(update={"links": links})})
+
+
 def export(verbs: Verbs, space: str, output: Path, format: str, promoted_only: bool) -> Exported:
     if format not in ("jsonl", "skills", "turtle", "jsonld", "csv"):
         raise InvalidInputError("format: give jsonl, skills, turtle, jsonld or csv.")
@@ -61,11 +75,7 @@ def export(verbs: Verbs, space: str, output: Path, format: str, promoted_only: b
             if format == "jsonl":
                 return Exported(records=_backup(verbs, file))
             if format == "csv":
-                return Exported(
-                    records=spreadsheets.write(
-                        file, verbs.each(past=True, status="promoted" if promoted_only else None)
-                    )
-                )
+                return Exported(records=spreadsheets.write(file, _rows(verbs, promoted_only)))
             return Exported(records=linked_data.write(file, space, verbs.each(past=True), format))
     except OSError as error:
         raise UnavailableError(f"Cannot write {output}: {error.strerror}. Name another place.") from error

@@ -10,7 +10,7 @@ from rdflib.plugins.sparql.algebra import traverse
 from rdflib.plugins.sparql.parser import parseQuery
 
 from hardwon import rdf
-from hardwon.errors import InvalidInputError
+from hardwon.errors import HardwonError, InvalidInputError
 from hardwon.exchange.options import Table
 from hardwon.rdf import HW, Triple
 from hardwon.records.views import Stored
@@ -104,12 +104,14 @@ def select(space: str, records: Iterable[Stored], query: str) -> Table:
     try:
         traverse(parseQuery(query), visitPre=local_only)
         prepared = prepareQuery(query, initNs=_PREFIXES)
+        result: Any = _graph(space, records).query(prepared)
+        rows = (
+            [[str(result.askAnswer).lower()]]
+            if result.type == "ASK"
+            else [[None if each is None else str(each) for each in row] for row in result]
+        )
+    except HardwonError:
+        raise
     except Exception as error:  # rdflib raises plain exceptions for some mistakes
-        raise InvalidInputError(f"query: {error}. Give a SELECT or ASK query.") from error
-    result: Any = _graph(space, records).query(prepared)
-    if result.type == "ASK":
-        return Table(columns=["answer"], rows=[[str(result.askAnswer).lower()]])
-    return Table(
-        columns=[str(name) for name in result.vars],
-        rows=[[None if each is None else str(each) for each in row] for row in result],
-    )
+        raise InvalidInputError(f"query: {error}. Give a valid SELECT or ASK query.") from error
+    return Table(columns=[str(name) for name in result.vars or ["answer"]], rows=rows)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from hardwon.exchange import columns
 from hardwon.exchange.options import Row
-from hardwon.ingestion import Mark
 from hardwon.records.kinds import KINDS
 
 _SCOPES = ("user_id", "agent_id", "run_id")
@@ -68,11 +68,4 @@ class Backup:
             return
         record = node["content"] | {"id": node["id"], "kind": state["kind"]}
         record["links"] = [link for link in record.get("links", ()) if link["to"] not in self._erased]
-        # A proposal that no curator accepted must not take effect by being imported.
-        held = {
-            "quarantined": state.get("quarantined") or state.get("proposal"),
-            "retracted": state.get("retracted"),
-            "deprecated": state.get("status") == "deprecated",
-        }
-        marks: list[Mark] = [mark for mark in ("quarantined", "retracted", "deprecated") if held[mark]]
-        yield Row(place, record, marks)
+        yield Row(place, record, columns.marks(state))

@@ -12,7 +12,7 @@ from hardwon.reading import Filters
 from hardwon.recall import assessment, expansion, selection
 from hardwon.recall.packet import Hit, Packet
 from hardwon.recall.query import Query, Strategy
-from hardwon.receipts import HELD_BACK
+from hardwon.receipts import RELATED
 from hardwon.records.base import Context, Time, Words
 from hardwon.records.views import Page
 from hardwon.rules import conflicts
@@ -71,7 +71,7 @@ def _record(view: View, packet: Packet, sections: dict[str, list[Hit]], request:
     }
     served = [hit.id for hits in sections.values() for hit in hits]
     named = {*(each.id for each in packet.omitted), *(side.id for each in packet.conflicts for side in each.sides)}
-    ids = [*served, *(HELD_BACK + id for id in sorted(named.difference(served)))]
+    ids = [*served, *(RELATED + id for id in sorted(named.difference(served)))]
     row = ReceiptRow(packet.receipt, stamp(), view.space.actor, ids, orjson.dumps(detail).decode())
     view.space.store.put_receipts(view.space.name, [row])
 

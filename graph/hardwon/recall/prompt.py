@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from hardwon.errors import InvalidInputError
-from hardwon.records.kinds import AntiPattern, Episode, Method
+from hardwon.records.kinds import AntiPattern, Claim, Episode, Method
 
 if TYPE_CHECKING:
     from hardwon.recall.packet import Hit, Packet
@@ -43,6 +43,11 @@ def labels(hit: "Hit") -> str:
         track and (f"{track.successes}/{track.trials} succeeded" if track.trials else "untried"),
         hit.kind != "episode" and hit.support,
         *(mark for mark in ("degraded", "synthetic", "quarantined") if getattr(hit, mark)),
+        *(
+            f"valid {end} {time:%Y-%m-%d}"
+            for end in ("from", "until")
+            if (time := getattr(hit.record, f"valid_{end}", None))
+        ),
         hit.override and "promoted by override",
         hit.trust == "external" and "external",
         f"from {hit.attribution.originator}",
@@ -64,8 +69,13 @@ def details(hit: "Hit") -> Iterator[str]:
     elif isinstance(record, Episode):
         yield from (record.task, record.text[:1000], record.diagnosis, record.rationale)
         yield ", ".join(record.attempted()[:20])
+    elif isinstance(record, Claim):
+        yield from (
+            record.text,
+            *([] if str(record.value) in record.text or (record.text and record.value is None) else record.parts()),
+        )
     elif record:
-        yield from (record.text, *([] if record.text and record.kind == "claim" else record.parts()))
+        yield record.body()
 
 
 def _disputes(packet: "Packet", id: str, brief: bool) -> Iterator[str]:

@@ -65,13 +65,12 @@ def experience(episodes: Iterable[tuple[Node, float]]) -> dict[str, float]:
     nearest: dict[str, float] = defaultdict(float)
     votes: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for node, cosine in episodes:
-        if (
-            cosine <= LIKE_TASK
-            or not node.state.get("counted")
-            or node.content.get("stage", "operational") != "operational"
-        ):
+        if cosine <= LIKE_TASK or not tracks.counts(node) or not tracks.operational(node):
             continue
-        for method in node.targets("used"):
+        drawn_into = (
+            [node.state["distilled"]] if "distilled" in node.state and node.state["outcome"] == "success" else []
+        )
+        for method in [*node.targets("used"), *drawn_into]:
             success = node.state["outcome"] == "success"
             nearest[method] = max(nearest[method], (cosine - LIKE_TASK) * success)
             votes[method][node.state["author"]] += (cosine - LIKE_TASK) * (-1 if success else 1)

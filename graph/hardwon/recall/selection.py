@@ -131,7 +131,9 @@ def _score(view: View, query: Query, found: dict[str, Found]) -> list[Scored]:
         for id in matches.keys() & nodes.keys():
             parts = ranking.relevance(nodes[id], matches[id], found[lane].learned_share * present)
             relevance = sum(parts.values()) - parts["balance"]
-            parts |= ranking.standing(view, query, nodes[id]) | {"like_tasks": experience.get(id, 0.0)}
+            parts |= ranking.standing(view, query, nodes[id]) | {
+                "like_tasks": experience.get(id, 0.0) * (nodes[id].kind == "method")
+            }
             scored[id] = Scored(nodes[id], {name: round(value, 4) for name, value in parts.items() if value}, relevance)
     return sorted(scored.values(), key=lambda each: (-each.score, each.node.seq))
 

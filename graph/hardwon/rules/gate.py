@@ -131,7 +131,7 @@ def _disputes(view: View, node: Node) -> Iterator[str]:
         f"objection {id} is severe" for id, force in node.state.get("objections", {}).items() if force == "severe"
     )
     if node.state.get("undermined"):
-        yield "it rests on a retracted record"
+        yield "it rests on a retracted or deprecated record"
 
 
 def _untested_warnings(view: View, node: Node) -> Iterator[str]:

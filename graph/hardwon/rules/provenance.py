@@ -17,12 +17,11 @@ def inherited(view: View, id: str, state: State) -> dict[str, Any]:
     """Trust, quarantine and origin, from the record's own marks and its parents'."""
     links = state.get("links", {})
     parents = list(view.many(to for type_ in ANCESTRY for to in links.get(type_, ())).values())
-    grounds = view.many([*links.get("derived_from", ()), *links.get("depends_on", ())]).values()
+    needs = view.many(links.get("depends_on", ())).values()
     trusts: list[Trust] = ["external" if state.get("external") else "internal", *(p.state["trust"] for p in parents)]
     tainted = state.get("external") or any(parent.state.get("quarantined") for parent in parents)
-    fallen = any(p.state.get("retracted") for p in grounds) or any(
-        p.state.get("undermined") for p in [*parents, *grounds]
-    )
+    fallen = any(each.state.get("retracted") or each.state.get("undermined") for each in [*parents, *needs])
+    fallen = fallen or any(each.state.get("status") == "deprecated" for each in needs)
     fields: dict[str, Any] = {
         "trust": "verified" if state.get("crystallized") else min(trusts, key=_TRUST.index),
         "quarantined": bool(tainted) and not state.get("released"),

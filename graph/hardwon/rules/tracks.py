@@ -34,8 +34,14 @@ def counts(node: Node) -> bool:
     return node.kind == "episode" and not withdrawn and node.state["outcome"] != "unknown"
 
 
+def operational(node: Node) -> bool:
+    """It really happened: it was neither a rehearsal nor made up."""
+    content = node.content
+    return content.get("stage", "operational") == "operational" and not content.get("provenance", {}).get("synthetic")
+
+
 def teaches(node: Node) -> bool:
-    return counts(node) and node.live and node.state["outcome"] == "success" and episode_of(node).stage == "operational"
+    return counts(node) and node.live and node.state["outcome"] == "success" and operational(node)
 
 
 def occasion(node: Node) -> tuple[str, str]:
@@ -62,7 +68,7 @@ def tally(view: Change, track: Track, node: Node, first: bool) -> None:
     def add(name: str, amount: int = 1) -> None:
         track[name] = track.get(name, 0) + amount
 
-    if episode.stage != "operational":
+    if not operational(node):
         add("rehearsals")
         return
     statistics.observe(track, success)
@@ -99,9 +105,7 @@ def count(change: Change, node: Node) -> None:
         return
     for method in methods:
         track, lessons = deepcopy(method.state.get("track", {})), dict(method.state.get("lessons", {}))
-        if episode_of(node).stage == "operational" and not any(
-            method.id in each.state.get("trial_of", ()) for each in earlier
-        ):
+        if operational(node) and not any(method.id in each.state.get("trial_of", ()) for each in earlier):
             firsts.append(method.id)
         tally(change, track, node, method.id in firsts)
         _store(change, method.id, track, lessons | ({node.id: node.seq} if teaches(node) else {}))
@@ -118,7 +122,7 @@ def recount(change: Change, ids: Iterable[str]) -> None:
                 continue
             firsts = [other for other in node.state.get("trial_of", ()) if other != id]
             if counts(node):
-                if episode_of(node).stage == "operational" and occasion(node) not in seen:
+                if operational(node) and occasion(node) not in seen:
                     seen.add(occasion(node))
                     firsts.append(id)
                 tally(change, track, node, id in firsts)
