@@ -11,7 +11,7 @@ from bench import corpus, rivals
 from bench.common import MODEL, arguments, milliseconds, show
 
 ROUNDS = 3
-SECONDS = 6
+SECONDS = 3
 """For each system in each round, so that the slow ones do not take all day."""
 
 

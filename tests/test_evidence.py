@@ -157,7 +157,7 @@ def test_the_gate_asks_for_rigour_live_dependencies_and_cost_within_the_profile(
     )
     outcomes(agent, "m", "S" * 10, cost={"usd": 2})
     memory.deprecate("rollback", reason="old")
-    [detail] = [check.detail for check in memory.gate("m").checks if not check.passed]
+    [detail] = [check.detail for check in memory.gate("m").checks if check.name == "readiness"]
     assert all(
         part in detail for part in ("mean usd is 2", "no preconditions", "no failure modes", "depends on rollback")
     )

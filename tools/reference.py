@@ -37,7 +37,8 @@ def lines():
         yield f"| `{kind}` | {tier(kind)} | {own} |"
     yield "\n## Policy\n\n| Field | Default | Meaning |\n|---|---|---|"
     yield from (
-        f"| `{name}` | `{field.default}` | {field.description} |" for name, field in Policy.model_fields.items()
+        f"| `{name}` | `{field.get_default(call_default_factory=True)}` | {field.description} |"
+        for name, field in Policy.model_fields.items()
     )
 
 

@@ -91,7 +91,12 @@ def _dismissal(change: Change, node: Node) -> Patches:
     if node.kind == "conflict":
         return closing(node, "dismiss")
     _need(node.lane not in ("quarantined", "held"), node, "is quarantined or proposed. Release, accept or retract it")
-    marks = {"reviewed_at": change.now, "restates": None, "degraded": None, "flags": {"evidence_withdrawn": None}}
+    marks: dict[str, Any] = {
+        "reviewed_at": change.now,
+        "restates": None,
+        "degraded": None,
+        "flags": {"evidence_withdrawn": None},
+    }
     marks |= {"track": {"alarm": None}, "promoted_at": change.head.seq} if node.state.get("degraded") else {}
     return {
         node.id: marks

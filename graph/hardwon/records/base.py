@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+from pydantic_core import PydanticUndefined
 
 from hardwon.errors import InvalidInputError
 
@@ -49,6 +50,13 @@ class Model(BaseModel):
     """Frozen, and strict about names so that a misspelt field is not lost."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        # Pydantic would deep-copy each `[]` and `{}` default for every instance, which took a tenth of a recall.
+        for field in cls.model_fields.values():
+            if field.default in ([], {}):
+                field.default, field.default_factory = PydanticUndefined, type(field.default)
 
 
 class Link(Model):
@@ -110,7 +118,7 @@ class Record(Model):
     metadata: dict[str, JsonValue] = Field({}, description="Your own JSON. The store never reads it.")
     occurred_at: Time | None = None
     review_by: Time | None = None
-    provenance: Provenance = Provenance()
+    provenance: Provenance = Field(default_factory=Provenance)  # a shared default would be deep-copied
     links: list[Link] = []
 
     def targets(self, *types: str) -> list[str]:

@@ -118,7 +118,7 @@ class Node:
         links = self.state.get("links", {})
         return [to for type_ in types for to in links.get(type_, ())]
 
-    @property
+    @cached_property
     def lane(self) -> str | None:
         """Where it is indexed. Each lane is searched apart, so that no crowd in one starves another."""
         state = self.state

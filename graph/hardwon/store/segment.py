@@ -14,7 +14,7 @@ from hardwon.store import scoring
 from hardwon.store.base import LEARNED, Candidate, Found
 from hardwon.text import Terms
 
-EXACT_UP_TO = 3000  # beyond this, one bit per dimension picks the vectors that are scored in full
+EXACT_UP_TO = 2000  # beyond this, one bit per dimension picks the vectors that are scored in full
 SHORTLIST = 600
 COMMON = 2000  # a term in more entries than this scores candidates but does not propose them
 
@@ -85,47 +85,52 @@ class Segment:
             return postings
         return [(at[live], times[live]) for at, times in postings for live in [self.alive[at]]]
 
+    def _lexical(self, postings: Sequence[Any], weights: scoring.Floats, mean_length: float) -> tuple[Any, Any]:
+        """The places that hold any of these terms, repeats included, and every place's BM25."""
+        holders, counts = (np.concatenate([each[side] for each in postings]) for side in (0, 1))
+        worth = scoring.saturation(counts, self.lengths[holders], mean_length)
+        return holders, np.bincount(holders, worth * weights.repeat([len(at) for at, _ in postings]), len(self.rows))
+
     def best(
         self, vector: Vectors, postings: Sequence[Any], weights: scoring.Floats, mean_length: float, count: int
     ) -> list[Candidate]:
-        exact = len(self.rows) <= EXACT_UP_TO
-        common = [] if exact else [i for i, (places, _) in enumerate(postings) if len(places) > COMMON]
-        rare = [i for i in range(len(postings)) if i not in common]
-        lexical = np.zeros(len(self.rows), np.float32)
-        holders = np.zeros(0, np.int32)
+        rare = [i for i, (places, _) in enumerate(postings) if len(places) <= COMMON]
+        holders, lexical = np.zeros(0, np.int32), np.zeros(len(self.rows))
         if rare:
-            holders, counts = (np.concatenate([postings[i][side] for i in rare]) for side in (0, 1))
-            worth = scoring.saturation(counts, self.lengths[holders], mean_length)
-            np.add.at(lexical, holders, worth * weights[rare].repeat([len(postings[i][0]) for i in rare]))
-        places: NDArray[Any]
-        if exact:
-            places, vectors = np.arange(len(self.rows)), self.arrays["vectors"]
-        else:
+            holders, lexical = self._lexical([postings[i] for i in rare], weights[rare], mean_length)
+        places: NDArray[Any] = np.arange(len(self.rows))
+        vectors = self.arrays["vectors"]
+        if len(self.rows) > EXACT_UP_TO:
             places = self._shortlist(vector, holders[scoring.top(lexical[holders], 8 * count)], count)
-            vectors = self.arrays["vectors"][places]
-        lexical = lexical[places]
-        for i in common:
+            vectors, lexical = vectors.take(places, axis=0), lexical[places]
+        for i in (i for i in range(len(postings)) if i not in rare):
             holders, counts = postings[i]
-            at = holders.searchsorted(places).clip(max=len(holders) - 1)
-            lexical += weights[i] * scoring.saturation(
-                counts[at] * (holders[at] == places), self.lengths[places], mean_length
-            )
+            at = np.minimum(holders.searchsorted(places), len(holders) - 1)
+            held = counts[at] * (holders[at] == places)
+            lexical = lexical + weights[i] * scoring.saturation(held, self.lengths[places], mean_length)
         cosine = np.asarray(simsimd.cdist(vector.astype(np.float16)[None], vectors, "dot"))[0]
-        chosen = scoring.top(
-            np.where(self.alive[places], scoring.blend(cosine, lexical), -np.inf), min(count, self.size)
-        )
+        scores = scoring.blend(cosine, lexical)
+        if self.size < len(self.rows):
+            scores[~self.alive[places]] = -np.inf
+        chosen = scoring.top(scores, min(count, self.size))
         columns = (places[chosen], self.parts[places[chosen]], cosine[chosen], lexical[chosen])
-        return [Candidate(self.ids[place], *rest) for place, *rest in zip(*(c.tolist() for c in columns), strict=True)]
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        return [Candidate(self.ids[place], part, near, shared) for place, part, near, shared in rows]
 
     def _shortlist(self, vector: Vectors, by_terms: NDArray[Any], count: int) -> NDArray[np.int32]:
-        code = np.packbits(vector > 0)[None]
         types: Any = {"dtype": "bin8", "out_dtype": "int16"}
-        distances = np.asarray(simsimd.cdist(code, self.arrays["codes"], "hamming", **types))[0]
+        distances = np.asarray(simsimd.cdist(np.packbits(vector > 0)[None], self.arrays["codes"], "hamming", **types))[
+            0
+        ]
         if self.size < len(self.rows):
             distances[~self.alive] = len(vector) + 1
         wanted = min(self.size, max(SHORTLIST, 4 * count, self.size // 100))
-        near = np.flatnonzero(distances <= np.partition(distances, wanted - 1)[wanted - 1])
-        return np.union1d(near[scoring.top(-distances[near], 2 * wanted)], by_terms).astype(np.int32)
+        stride = max(1, wanted // 100)  # a sample is enough to find the distance that admits so many
+        near = distances <= np.sort(distances[::stride], kind="stable")[(wanted - 1) // stride]
+        if np.count_nonzero(near) > 4 * wanted:  # a crowd of twins
+            near[np.flatnonzero(near & (distances == distances[near].max()))[wanted:]] = False
+        near[by_terms] = True
+        return np.flatnonzero(near).astype(np.int32)
 
 
 def search(segments: Sequence[Segment], vector: Vectors, terms: Terms, count: int) -> Found:
