@@ -21,7 +21,8 @@ Run = Callable[..., list[Any]]
 Lanes = dict[str, dict[str, int]]
 """For each lane: its entries, their total length, its records, its learned entries, and whether it has an index."""
 INDEX_FROM = 400
-SHORTLIST = 60
+DEPTH = 3
+"""A vector index is asked for this many times the candidates wanted, since it misses some."""
 _COSINE = "vector.similarity.cosine(e.vector, $vector)"
 
 
@@ -71,16 +72,17 @@ def create_index(run: Run, key: str, dimension: int) -> None:
 
 
 def _lane_query(place: int, indexed: bool, has_terms: bool) -> str:
-    lane = f"$lanes[{place}]"
+    """A lane's rows by vector, its rows by terms, and each term's frequency."""
+    lane, row = f"$lanes[{place}]", "[e.id, e.part, score, e.terms]"
     if indexed:
-        near = f"CALL db.index.vector.queryNodes({lane}.key, {lane}.depth, $vector) YIELD node AS e RETURN e"
+        near = f"CALL db.index.vector.queryNodes({lane}.key, {lane}.depth, $vector) YIELD node AS e, score"
     else:
-        near = f"MATCH (e:HardwonEntry {{lane_key: {lane}.key}}) RETURN e ORDER BY {_COSINE} DESC LIMIT $depth{place}"
-    if has_terms:
-        near += f""" UNION
-            CALL db.index.fulltext.queryNodes('hardwon_entry_terms', {lane}.query, {{limit: {lane}.depth}})
-            YIELD node AS e RETURN e"""
-    return f"""[COLLECT {{ CALL () {{ {near} }} RETURN [e.id, e.part, {_COSINE}, e.terms] }},
+        near = f"MATCH (e:HardwonEntry {{lane_key: {lane}.key}}) WITH e, {_COSINE} AS score"
+    worded = f"""COLLECT {{
+        CALL db.index.fulltext.queryNodes('hardwon_entry_terms', {lane}.query, {{limit: $count{place}}})
+        YIELD node AS e WITH e, {_COSINE} AS score RETURN {row} }}"""
+    return f"""[COLLECT {{ {near} RETURN {row} ORDER BY score DESC LIMIT 2 * $count{place} }},
+        {worded if has_terms else "[]"},
         COLLECT {{ UNWIND {lane}.tokens AS token MATCH (t:HardwonTerm {{key: token}}) RETURN [token, t.entries] }}]"""
 
 
@@ -93,15 +95,16 @@ def search(
     asked: list[dict[str, Any]] = []
     for name in names:
         tokens = _tokens(key := lane_key(space, name), terms)
-        asked.append({"key": key, "tokens": tokens, "query": " ".join(tokens), "depth": max(SHORTLIST, wanted[name])})
+        asked.append({"key": key, "tokens": tokens, "query": " ".join(tokens), "depth": DEPTH * wanted[name]})
     parts = (
-        _lane_query(place, bool(lanes[name]["indexed"]), len(terms) > 0 and lanes[name]["size"] > asked[place]["depth"])
+        _lane_query(place, bool(lanes[name]["indexed"]), len(terms) > 0 and lanes[name]["size"] > 2 * wanted[name])
         for place, name in enumerate(names)
     )
-    depths = {f"depth{place}": lane["depth"] for place, lane in enumerate(asked)}
-    [[answers]] = run(f"RETURN [{', '.join(parts)}]", lanes=asked, vector=vector.tolist(), **depths)
+    counts = {f"count{place}": wanted[name] for place, name in enumerate(names)}
+    [[answers]] = run(f"RETURN [{', '.join(parts)}]", lanes=asked, vector=vector.tolist(), **counts)
     found = {}
-    for name, lane, (rows, known) in zip(names, asked, answers, strict=True):
+    for name, lane, (near, worded, known) in zip(names, asked, answers, strict=True):
+        rows = list({(row[0], row[1]): row for row in near + worded}.values())
         frequencies = dict(known)
         weights = scoring.term_weights(np.array([frequencies.get(t, 0) for t in lane["tokens"]]), lanes[name]["size"])
         if rows:

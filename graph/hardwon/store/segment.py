@@ -14,7 +14,7 @@ from hardwon.store import scoring
 from hardwon.store.base import LEARNED, Candidate, Found
 from hardwon.text import Terms
 
-EXACT_UP_TO = 2000  # beyond this, one bit per dimension picks the vectors that are scored in full
+EXACT_UP_TO = 1500  # beyond this, one bit per dimension picks the vectors that are scored in full
 SHORTLIST = 600
 COMMON = 2000  # a term in more entries than this scores candidates but does not propose them
 
@@ -124,7 +124,7 @@ class Segment:
         ]
         if self.size < len(self.rows):
             distances[~self.alive] = len(vector) + 1
-        wanted = min(self.size, max(SHORTLIST, 4 * count, self.size // 100))
+        wanted = min(self.size, max(SHORTLIST, 4 * count, min(self.size // 40, 2000)))
         stride = max(1, wanted // 100)  # a sample is enough to find the distance that admits so many
         near = distances <= np.sort(distances[::stride], kind="stable")[(wanted - 1) // stride]
         if np.count_nonzero(near) > 4 * wanted:  # a crowd of twins
