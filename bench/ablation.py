@@ -184,7 +184,7 @@ def interval(values):
 
 
 if __name__ == "__main__":
-    options, results = arguments(__doc__, seeds=3, tasks=1000), {}
+    options, results = arguments(__doc__, seeds=3, tasks=600), {}
     worlds = [World(seed, options.tasks) for seed in range(options.seeds)]
     show("", *MEASURES)
     show(

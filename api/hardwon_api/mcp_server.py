@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -17,25 +18,29 @@ from hardwon_api import agent_tools
 from hardwon_api.background import consolidating
 
 
+@cache
+def _tools(role: Role) -> types.ListToolsResult:
+    tools = [
+        types.Tool(
+            name=tool["name"],
+            description=tool["description"],
+            input_schema=tool["schema"],
+            annotations=types.ToolAnnotations(
+                read_only_hint=not tool["writes"],
+                open_world_hint=False,
+                destructive_hint=role == "admin" and tool["name"] == agent_tools.OTHER,
+            ),
+        )
+        for tool in agent_tools.catalogue(role)
+    ]
+    return types.ListToolsResult(tools=tools)
+
+
 def build(caller: Callable[[Any], tuple[Verbs, Role]]) -> Server[Any]:
     """`caller` gives the memory and the role behind a request."""
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-        role = caller(context)[1]
-        tools = [
-            types.Tool(
-                name=tool["name"],
-                description=tool["description"],
-                input_schema=tool["schema"],
-                annotations=types.ToolAnnotations(
-                    read_only_hint=not tool["writes"],
-                    open_world_hint=False,
-                    destructive_hint=role == "admin" and tool["name"] == agent_tools.OTHER,
-                ),
-            )
-            for tool in agent_tools.catalogue(role)
-        ]
-        return types.ListToolsResult(tools=tools)
+        return _tools(caller(context)[1])
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
@@ -51,7 +56,8 @@ def build(caller: Callable[[Any], tuple[Verbs, Role]]) -> Server[Any]:
         version=version("hardwon"),
         instructions=agent_tools.INSTRUCTIONS,
         on_list_tools=list_tools,
-        on_call_tool=call_tool,
+        on_call_tool=call_tool, get_tool_input_schema=lambda name: None,  # else the SDK lists the tools on every call
+,
     )
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue, ValidationError
 
-from hardwon import decisions, drafts, validation, writing
+from hardwon import decisions, drafts, writing
 from hardwon.decisions import REASON, Decision, Patches
 from hardwon.drafts import Draft
 from hardwon.errors import InvalidInputError, NotFoundError, RefusedError
@@ -206,7 +206,9 @@ def policy(space: Space) -> Policy:
 def set_policy(space: Space, changes: dict[str, JsonValue], *, reason: Words) -> Policy:
     """Change fields of the policy. Records already stored keep their quarantine until released."""
     if isinstance(shapes := changes.get("shapes"), str):
-        validation.check_house_rules(shapes)
+        from hardwon.validation import check_house_rules
+
+        check_house_rules(shapes)
 
     def decide(change: Change) -> Policy:
         before = change.policy

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from hardwon import validation
 from hardwon.errors import InvalidInputError, RefusedError
 from hardwon.ledger import Space, View, digest, new_id
 from hardwon.records.base import SYSTEM_PREFIX, Record
@@ -72,6 +71,8 @@ def stored_already(view: View, draft: Draft) -> Node | None:
 
 def problems(view: View, drafts: Sequence[Draft], coming: Mapping[str, str]) -> list[tuple[Draft, str]]:
     """What is wrong with these drafts' links and shapes. `coming` has the kinds of ids that will exist by then."""
+    from hardwon import validation  # rdflib and pySHACL are slow to load, and a recall needs neither
+
     wanted = {to for draft in drafts for to in draft.needs()}
     kinds = {id: node.kind for id, node in view.many(wanted - coming.keys()).items() if node.kind in KINDS}
     kinds |= {id: coming[id] for id in wanted if id in coming}

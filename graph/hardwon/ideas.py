@@ -1,7 +1,7 @@
 """The idea graph: how new an idea is, where the explored ground lies, and where to look next."""
 
-from collections import Counter
-from typing import Annotated
+from collections import Counter, deque
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -15,11 +15,14 @@ from hardwon.records.node import Node
 from hardwon.records.views import Brief, Limit, Page
 from hardwon.rules import likeness, tracks
 from hardwon.store.base import Entry
+from hardwon.store.scoring import top
 
 NEARBY = 0.5
 NEIGHBOURS = 6
 MAPPED = 5000
 """Regions cover this many of the newest ideas."""
+_CLUSTERED: deque[Any] = deque(maxlen=8)
+"""The latest clusterings, each of which holds until an idea comes or goes."""
 
 
 class Explored(Brief):
@@ -132,7 +135,7 @@ def cluster(vectors: Vectors, least: float) -> tuple[list[list[int]], list[tuple
     graph: networkx.Graph[int] = networkx.empty_graph(len(vectors))
     for place, vector in enumerate(vectors):
         row = vectors @ vector
-        nearest = np.argsort(-row)[: NEIGHBOURS + 1].tolist()
+        nearest = sorted(top(row, NEIGHBOURS + 1).tolist())
         graph.add_weighted_edges_from(
             (place, other, float(row[other])) for other in nearest if other != place and row[other] >= least
         )
@@ -151,10 +154,14 @@ def _region(nodes: list[Node], explored: dict[str, Explored], label: str) -> Reg
 def _regions(view: View) -> Regions:
     nodes = [node for node in view.find("kind", "idea", newest=True) if node.live]
     mapped = nodes[:MAPPED][::-1]
-    vectors = {entry.id: entry.vector for entry in view.session.entries([node.id for node in mapped], 0)}
-    groups, edges = cluster(np.array([vectors[node.id] for node in mapped]), 0.35)
+    ids = tuple(node.id for node in mapped)
+    if (key := (view.head.salt, view.head.model, ids)) not in (known := dict(_CLUSTERED)):
+        vectors = {entry.id: entry.vector for entry in view.session.entries(ids, 0)}
+        _CLUSTERED.append((key, clustered := cluster(np.array([vectors[id] for id in ids]), 0.35)))
+        known[key] = clustered
+    groups, edges = known[key]
     explored = _explored(view, mapped)
-    labels = text.labels([[mapped[place].record.headline() for place in group] for group in groups])
+    labels = text.labels([[mapped[place].headline for place in group] for group in groups])
     return Regions(
         regions=[
             _region([mapped[place] for place in group], explored, label)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from hardwon.ledger import Space, View
 from hardwon.records.base import Id, Model, Name, Time
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import ANCESTRY, LIVE_LANES, Node, Trust, ValidationState
-from hardwon.records.views import Brief, Limit, Page
+from hardwon.records.views import Brief, Page
 from hardwon.rules import likeness
 
 
@@ -121,19 +121,14 @@ class Suggestion(Brief):
     likeness: float
 
 
-def originals(space: Space, id: Id, *, limit: Limit = 5) -> Page[Suggestion]:
-    """The earlier records that this one most resembles. A curator can `confirm` one as its original."""
+def originals(space: Space, id: Id, *, limit: Annotated[int, Field(ge=1, le=50)] = 5) -> Page[Suggestion]:
+    """Of the records most like this one, the earlier. A curator can `confirm` one as its original."""
     with space.read() as view:
         node = view.record(id)
         own = view.session.entries([id], 0) if reading.readable(view, node) else []
-        count, earlier = 4 * limit, []
-        while own:
-            near = likeness.nearest(view, own[0], LIVE_LANES, count)
-            nodes = view.many(each.id for each in near)
-            earlier = [(nodes[each.id], each) for each in near if each.id in nodes and nodes[each.id].seq < node.seq]
-            if len(earlier) >= 4 * limit or len(near) < count // 2:
-                break
-            count *= 4
+        near = likeness.nearest(view, own[0], LIVE_LANES, 40 * limit) if own else []
+        nodes = view.many(each.id for each in near)
+        earlier = [(nodes[each.id], each) for each in near if each.id in nodes and nodes[each.id].seq < node.seq]
         ranked = sorted(
             ((likeness.descent(node, other, each), other) for other, each in earlier), key=lambda pair: -pair[0]
         )

@@ -60,7 +60,7 @@ def standing(node: Node) -> str:
 
 
 def brief(view: View, node: Node) -> Brief:
-    title = node.record.headline() if readable(view, node) else ""
+    title = node.headline if readable(view, node) else ""
     return Brief(
         id=node.id, kind=node.kind, title=title, author=view.name(node.state["author"]), standing=standing(node)
     )

@@ -13,7 +13,7 @@ from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
 from hardwon.rules import tracks
 
-SAMPLE = 500
+SAMPLE = 200
 ENOUGH = 10
 _LLM = {"unreachable": "The LLM could not be reached.", "nonsense": "The LLM's last answer failed its checks."}
 

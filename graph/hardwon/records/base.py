@@ -22,6 +22,10 @@ def _utc(moment: datetime) -> datetime:
         raise ValueError("the time is out of range") from None
 
 
+def first_line(text: str) -> str:
+    return next(iter(text.lstrip()[:120].splitlines()), "")
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("it is blank: give some text")
@@ -127,7 +131,7 @@ class Record(Model):
 
     def headline(self) -> str:
         """The title, or what stands in for one."""
-        return self.title or next(iter(self.body().strip().splitlines()), "")[:120]
+        return self.title or first_line(self.body())
 
     def parts(self) -> list[str]:
         """The prose that its kind adds to `text`."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypedDict, get_args
 
-from hardwon.records.base import Access, LinkType, Position, Record
+from hardwon.records.base import Access, LinkType, Position, Record, first_line
 from hardwon.records.kinds import EPISODIC, KINDS, Judgment, Outcome
 
 Status = Literal["candidate", "promoted", "deprecated"]
@@ -113,6 +113,11 @@ class Node:
     @cached_property
     def record(self) -> Record:
         return KINDS[self.kind].model_validate({**self.content, "id": self.id})
+
+    @property
+    def headline(self) -> str:
+        """As `record.headline()`, but without parsing the record when its title or text will do."""
+        return self.content.get("title") or first_line(self.content.get("text", "")) or self.record.headline()
 
     def targets(self, *types: str) -> list[str]:
         links = self.state.get("links", {})

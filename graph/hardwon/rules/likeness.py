@@ -78,7 +78,7 @@ def novelty(near: Sequence[Near]) -> float:
 
 def descent(node: Node, earlier: Node, near: Near) -> float:
     """How likely it is that a record restates an earlier one: more so with a like headline, and soon after it."""
-    one, other = (set(text.words(each.record.headline())) for each in (node, earlier))
+    one, other = (set(text.words(each.headline)) for each in (node, earlier))
     times = [datetime.fromisoformat(each.state["began_at"]) for each in (node, earlier)]
     return (
         near.likeness

@@ -103,15 +103,19 @@ class Segment:
         if len(self.rows) > EXACT_UP_TO:
             places = self._shortlist(vector, holders[scoring.top(lexical[holders], 8 * count)], count)
             vectors, lexical = vectors.take(places, axis=0), lexical[places]
-        for i in (i for i in range(len(postings)) if i not in rare):
+        cosine = np.asarray(simsimd.cdist(vector.astype(np.float16)[None], vectors, "dot"))[0]
+        if self.size < len(self.rows):
+            cosine[~self.alive[places]] = -np.inf
+        if common := [i for i in range(len(postings)) if i not in rare]:  # they weigh little, so only the best get them
+            leading = scoring.top(scoring.blend(cosine, lexical), 12 * count)
+            places, cosine, lexical = places[leading], cosine[leading], lexical[leading]
+        for i in common:
             holders, counts = postings[i]
             at = np.minimum(holders.searchsorted(places), len(holders) - 1)
-            held = counts[at] * (holders[at] == places)
-            lexical = lexical + weights[i] * scoring.saturation(held, self.lengths[places], mean_length)
-        cosine = np.asarray(simsimd.cdist(vector.astype(np.float16)[None], vectors, "dot"))[0]
+            lexical += weights[i] * scoring.saturation(
+                counts[at] * (holders[at] == places), self.lengths[places], mean_length
+            )
         scores = scoring.blend(cosine, lexical)
-        if self.size < len(self.rows):
-            scores[~self.alive[places]] = -np.inf
         chosen = scoring.top(scores, min(count, self.size))
         columns = (places[chosen], self.parts[places[chosen]], cosine[chosen], lexical[chosen])
         rows = zip(*(column.tolist() for column in columns), strict=True)
