@@ -56,8 +56,8 @@ def build(caller: Callable[[Any], tuple[Verbs, Role]]) -> Server[Any]:
         version=version("hardwon"),
         instructions=agent_tools.INSTRUCTIONS,
         on_list_tools=list_tools,
-        on_call_tool=call_tool, get_tool_input_schema=lambda name: None,  # else the SDK lists the tools on every call
-,
+        on_call_tool=call_tool,
+        get_tool_input_schema=lambda name: None,  # else the SDK lists the tools on every call
     )
 
 
