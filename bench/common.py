@@ -106,6 +106,6 @@ def auroc(positives, negatives):
 
 def show(name, *figures):
     print(
-        f"| {name} | " + " | ".join(f"{each:.3f}" if isinstance(each, float) else str(each) for each in figures) + " |",
+        f"| {name} | " + " | ".join(f"{each:.4f}" if isinstance(each, float) else str(each) for each in figures) + " |",
         flush=True,
     )

@@ -103,7 +103,7 @@ def serving(store, space, **options):
         thread.join()
 
 
-def run_cypher(uri, query, **values):
+def run_cypher(uri, query, /, **values):
     password = os.environ.get("NEO4J_PASSWORD")
     with GraphDatabase.driver(uri, auth=password and (os.environ.get("NEO4J_USERNAME", "neo4j"), password)) as driver:
         return driver.execute_query(query, values, database_=os.environ.get("NEO4J_DATABASE", "neo4j"))

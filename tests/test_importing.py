@@ -61,6 +61,7 @@ def test_files_as_people_save_them_give_the_same_record(load, embedded, name, co
         ("a.csv", "title,review_by\nx,46095\n", "not one clear date"),
         ("a.csv", "title,text\nx,one, two\n", "line 2 has more cells"),
         ("a.csv", 'title\n"x\ny\n', "quotation marks"),
+        ("a.csv", "title,integration_cost\nx,0.1\nTotal,0.1\n", "row of totals"),
         ("a.csv", "foo,bar\n1,2\n", "no header row"),
         ("a.csv", "title\ncafé\n".encode("cp1252"), "--encoding"),
         ("a.jsonl", '{"id": "a", "title": "x"}\n{"id": "a", "title": "y"}', "a.jsonl:2: id: an earlier row"),

@@ -92,7 +92,10 @@ def _onnx(folder: str | None) -> tuple[Any, Any]:
     tokenizer = Tokenizer.from_file(vocabulary)
     tokenizer.enable_truncation(256)
     tokenizer.no_padding()
-    return tokenizer, onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
+    options = onnxruntime.SessionOptions()
+    # Threads that spin after a run take the processor from the search that follows it, and from other processes.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return tokenizer, onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
 
 def _encode_onnx(texts: list[str], folder: str | None) -> Vectors:

@@ -53,7 +53,9 @@ def read(file: TextIO) -> Iterator[tuple[int, Any]]:
                 raise InvalidInputError(
                     f"line {line} has more cells than the header. Put quotes around a cell that holds {delimiter!r}."
                 )
-            if any(cells) and cells[: len(names)] != names:
+            if cells and cells[0].casefold().rstrip(":") in ("total", "totals", "grand total"):
+                raise InvalidInputError(f"line {line} looks like a row of totals. Remove it.")
+            if any(cells) and cells[: len(names)] != names and cells != ["```"]:
                 yield (
                     line,
                     {

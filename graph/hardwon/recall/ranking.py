@@ -43,7 +43,7 @@ def matches(found: Found, floor: float, learned: bool) -> Matches:
     best: Matches = {}
     for each in found.candidates:  # best first
         lexical = (
-            LEXICAL_WEIGHT * each.lexical * (0.8 if each.part == LEARNED else 1)
+            LEXICAL_WEIGHT * each.lexical * (0.9 if each.part == LEARNED else 1)
         )  # many tasks share words by chance
         if each.cosine + lexical >= floor and (learned or each.part != LEARNED):
             best.setdefault(each.id, {}).setdefault(each.part == LEARNED, (each.cosine, lexical))

@@ -91,7 +91,7 @@ def _wanted(view: View, query: Query) -> dict[str, int]:
     depth = query.limit * (4 if query.rerank or query.strategy != "best" else 1)
     wanted = {lane: depth + 3 for lane in LIVE_LANES if _asked_for(query, lane)}
     if "method" in wanted:  # two entries a method, and the episodes that bear on them
-        wanted |= {"method": 2 * depth + 10, "episode": max(depth + 3, 10)}
+        wanted |= {"method": 2 * depth + 14, "episode": max(depth + 3, 10)}
     return wanted | dict.fromkeys(["held", "quarantined", *(["past"] if view.position is not None else [])], 2 * depth)
 
 
