@@ -21,6 +21,14 @@ for name in [
     del os.environ[name]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all the tests on Neo4j, so that one server is enough."""
+    for item in items:
+        if "neo4j" in item.name or "neo4j_uri" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("neo4j"))
+
+
 @pytest.fixture(scope="session")
 def neo4j_uri():
     try:

@@ -24,6 +24,8 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "hardwon"
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>hardwon</groupId><artifactId>neo4j</artifactId>
 <version>1</version><dependencies><dependency><groupId>org.neo4j</groupId><artifactId>neo4j</artifactId>
 <version>{}</version></dependency></dependencies></project>"""
+SMALL = "2g"
+QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")  # a short-lived server never repays the full compiler
 OPENED = ("java.nio", "java.io", "sun.nio.ch", "java.util.concurrent")
 
 
@@ -70,7 +72,7 @@ class Server:
     """Neo4j from its Maven artifact. It can be killed and started again on the same data."""
 
     def __init__(
-        self, home: Path, port: int = 0, version: str = VERSION, heap: str = "2g", cache: str = "512m"
+        self, home: Path, port: int = 0, version: str = VERSION, heap: str = SMALL, cache: str = "512m"
     ) -> None:
         java = Path(os.environ["JAVA_HOME"], "bin", "java") if "JAVA_HOME" in os.environ else shutil.which("java")
         if not (java and shutil.which("mvn")):
@@ -94,6 +96,7 @@ class Server:
         self._command = [
             str(java),
             f"-Xmx{heap}",
+            *(QUICK_START if heap == SMALL else ()),
             "-Dfile.encoding=UTF-8",
             "-Dio.netty.tryReflectionSetAccessible=true",
             *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED),
