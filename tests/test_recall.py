@@ -79,6 +79,12 @@ def test_failures_on_like_tasks_push_a_method_down_and_proven_beats_unproven(mem
     assert "promoted by override" in packet.to_prompt()
 
 
+def test_at_like_relevance_proven_beats_unproven_whatever_its_tasks_were(agent):
+    agent.add_many([method("new"), method("proven")])
+    outcomes(agent, "proven", "S" * 12, task="ticket")
+    assert ids(agent.recall(TASK).methods) == ["proven", "new"]
+
+
 def test_explore_gives_the_untried_a_chance_and_varies_among_agents(memory, agent):
     agent.add_many([method("proven"), method("new")])
     outcomes(agent, "proven", "S" * 12, task="roll back a migration")

@@ -2,8 +2,9 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from math import inf
 
 from hardwon.ledger import View
 from hardwon.recall.query import Query
@@ -16,6 +17,7 @@ HEAD_START = 0.12
 """What a learned entry scores above a method's own text, for any task of the kind. It is taken off again, or
 methods that have been reported on would bury those that have not."""
 LIKE_TASK = 0.5
+LIKE_RELEVANCE = 0.03
 
 
 @dataclass
@@ -50,14 +52,21 @@ def matches(found: Found, floor: float, learned: bool) -> Matches:
     return best
 
 
-def relevance(node: Node, match: dict[bool, tuple[float, float]], learned_share: float) -> dict[str, float]:
-    lessons = len(node.state.get("lessons", ()))
-    handicap = HEAD_START * min(1.0, 2 * learned_share) * lessons / (lessons + 2)
-    options = [
-        {"learned" if learned else "meaning": cosine, "wording": lexical, "balance": -handicap / (1 if learned else 2)}
-        for learned, (cosine, lexical) in match.items()
-    ]
-    return max(options, key=lambda parts: sum(parts.values()))
+def relevance(matches: Matches, nodes: dict[str, Node], learned_share: float) -> Iterator[tuple[str, dict[str, float]]]:
+    """Each record's better entry. One whose own text matches as well as any untaught one's keeps that in full."""
+    lessons = {id: len(nodes[id].state.get("lessons", ())) for id in matches if id in nodes}
+    untaught = max((sum(matches[id].get(False, ())) for id, count in lessons.items() if not count), default=inf)
+    for id, count in lessons.items():
+        handicap = HEAD_START * min(1.0, 2 * learned_share) * count / (count + 2)
+        options = [
+            {
+                "learned" if learned else "meaning": cosine,
+                "wording": lexical,
+                "balance": -handicap if learned or cosine + lexical < untaught - LIKE_RELEVANCE else 0.0,
+            }
+            for learned, (cosine, lexical) in matches[id].items()
+        ]
+        yield id, max(options, key=lambda parts: sum(parts.values()))
 
 
 def experience(episodes: Iterable[tuple[Node, float]]) -> dict[str, float]:

@@ -128,8 +128,7 @@ def _score(view: View, query: Query, found: dict[str, Found]) -> list[Scored]:
     experience = ranking.experience((nodes[e.id], e.cosine) for e in tried if nodes[e.id].live)
     scored: dict[str, Scored] = {}
     for lane, matches in lanes.items():
-        for id in matches.keys() & nodes.keys():
-            parts = ranking.relevance(nodes[id], matches[id], found[lane].learned_share * present)
+        for id, parts in ranking.relevance(matches, nodes, found[lane].learned_share * present):
             relevance = sum(parts.values()) - parts["balance"]
             parts |= ranking.standing(view, query, nodes[id]) | {
                 "like_tasks": experience.get(id, 0.0) * (nodes[id].kind == "method")

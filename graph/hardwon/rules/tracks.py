@@ -21,7 +21,6 @@ from hardwon.store.base import LEARNED, Entry
 Track = dict[str, Any]
 BREADTH_KEPT = 20
 LESSONS_KEPT = 32
-OWN_WEIGHT = 2  # in a learned vector, the method's own text weighs as much as this many tasks
 
 
 def episode_of(node: Node) -> Episode:
@@ -207,7 +206,7 @@ def learn(change: Change, id: str) -> None:
     learned = None
     if own and tasks:
         distinct = {np.unique(task.terms).tobytes(): task for task in tasks}.values()  # repeating a task adds nothing
-        vector = OWN_WEIGHT * own.vector + np.sum([task.vector for task in distinct], axis=0)
+        vector = own.vector + np.sum([task.vector for task in distinct], axis=0)
         terms = np.concatenate([own.terms, *(np.unique(task.terms) for task in distinct)])
         learned = Entry(id, LEARNED, "", vector / np.linalg.norm(vector), terms)
     change.index(id, LEARNED, learned)
