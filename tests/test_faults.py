@@ -272,3 +272,9 @@ def test_opening_and_closing_leaks_nothing(memory, location):
     finally:
         tracemalloc.stop()
     assert after[0] <= before[0] and after[1] <= before[1] and after[2] - before[2] < 2_000_000
+
+
+def test_a_query_of_one_very_common_word_and_one_unknown_is_answered(tmp_path, opened):
+    memory = opened(tmp_path, model=bag_of_words)
+    memory.add_many({"kind": "method", "id": f"m{n}", "title": f"restart host{n}"} for n in range(4300))
+    assert memory.recall("restart zzyzx").methods

@@ -112,7 +112,7 @@ class Segment:
         for i in common:
             holders, counts = postings[i]
             at = np.minimum(holders.searchsorted(places), len(holders) - 1)
-            lexical += weights[i] * scoring.saturation(
+            lexical = lexical + weights[i] * scoring.saturation(
                 counts[at] * (holders[at] == places), self.lengths[places], mean_length
             )
         scores = scoring.blend(cosine, lexical)
