@@ -30,6 +30,7 @@ check-fast: lint
 
 crash: .venv/installed-dev
 	CRASH_ROUNDS=200 $(BIN)/pytest tests/test_crashes.py
+	$(BIN)/python -m tests.fuzz 1000 >/dev/null
 
 bench: .venv-bench/installed
 	for name in retrieval evidence semantics distilling peers scale operations ablation; do \

@@ -1,5 +1,7 @@
 import csv
 import json
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -9,7 +11,7 @@ from hardwon_api import demo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import DATA, ROLLBACK, WEB, claim, ids, links, needs_data
+from tests.helpers import DATA, ROLLBACK, ROOT, WEB, claim, ids, links, needs_data
 
 CLEAN = 'id,title,steps,tags,review_by\nr,"Roll back, safely","Stop writers\nRun it","db, ops",2026-03-14\n'
 EXPECTED = ("r", "Roll back, safely", ["Stop writers", "Run it"], ["db", "ops"], datetime(2026, 3, 14, tzinfo=UTC), {})
@@ -73,6 +75,7 @@ def test_files_as_people_save_them_give_the_same_record(load, embedded, name, co
             "aliases",
         ),
         ("a.yaml", "title: !!python/object/apply:os.getcwd []", "not YAML"),
+        ("a.json", json.dumps({"title": "x", "preconditions": ["y"] * 20_001}), "over 20,000 items"),
         ("a.xlsx", "x", "Save it as"),
     ],
     ids=lambda value: value[:24],
@@ -237,7 +240,7 @@ def test_real_traces_import_with_their_tool_calls_counted_right(embedded):
 
 KEYS = st.sampled_from(
     """kind title steps preconditions key op value schema_version tool_calls function_name source message observation results
-    role content messages resourceSpans scopeSpans spans traceId spanId attributes memory id entityType name chain record""".split()  # noqa: SIM905
+    role content messages resourceSpans scopeSpans spans traceId spanId attributes memory id entityType name chain record""".split()
 )
 JUNK = st.recursive(
     st.none()
@@ -270,3 +273,10 @@ def test_malformed_input_to_our_parsers_ends_in_a_message(load, embedded, junk, 
     for envelope in (json.dumps({"chain": junk}), f"-----BEGIN CMCP ENVELOPE-----{text}-----END CMCP ENVELOPE-----"):
         with pytest.raises(InvalidInputError):
             embedded.receive(envelope)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
+def test_mutated_and_oversized_input_is_read_or_refused_within_a_cap_on_memory_and_time():
+    done = subprocess.run([sys.executable, "-m", "tests.fuzz", "15"], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, (done.stdout[-400:], done.stderr[-2000:])

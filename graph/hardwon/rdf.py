@@ -32,6 +32,15 @@ def kind_class(kind: str) -> URIRef:
     return HW[to_pascal(kind)]
 
 
+def items(value: Any) -> int:
+    """How many list items and pairs a record has. The shapes visit each of them."""
+    if isinstance(value, BaseModel):
+        return sum(items(part) for field, part in vars(value).items() if field not in _OPAQUE)
+    if isinstance(value, list):
+        return len(value) + sum(items(part) for part in value if isinstance(part, BaseModel))
+    return len(value) if isinstance(value, dict) else 0
+
+
 def triples(space: str, id: str, record: Record) -> Iterator[Triple]:
     subject = iri(space, id)
     yield subject, RDF.type, HW.Record

@@ -17,6 +17,7 @@ from hardwon.errors import InvalidInputError
 from hardwon.records.base import Record
 from hardwon.records.kinds import KINDS
 
+MAX_ITEMS = 20_000
 # SPARQL and scripts in a shape could run without end or reach the network.
 _BEYOND_CORE = (SH.sparql, SH.select, SH.ask, SH.construct, SH.rule, SH.target, SH.parameter, SH["js"], OWL.imports)
 
@@ -55,6 +56,10 @@ def violations(
     space: str, records: Mapping[str, Record], neighbours: Mapping[str, str], house_rules: str | None
 ) -> list[Violation]:
     """Check a batch in one pass. `neighbours` gives the kind of each other record that they link to."""
+    if crowded := [id for id, record in records.items() if rdf.items(record) > MAX_ITEMS]:
+        rest = {id: record for id, record in records.items() if id not in crowded}
+        refused = [Violation(id, "", f"its lists hold over {MAX_ITEMS:,} items in all. Split it") for id in crowded]
+        return refused + violations(space, rest, neighbours, house_rules)
     graph, classes = Graph(store="SimpleMemory", bind_namespaces="none"), set()
     for id, record in records.items():
         for triple in rdf.triples(space, id, record):

@@ -23,7 +23,7 @@ from starlette.routing import Route
 from hardwon_api.server.guard import MAX_BODY, Doorman
 
 
-def _spans(body: bytes, zipped: bool, is_json: bool) -> list[otel.Span]:
+def spans_in(body: bytes, zipped: bool, is_json: bool) -> list[otel.Span]:
     try:
         if zipped and len(body := gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BODY + 1)) > MAX_BODY:
             raise TooLargeError(f"A request may hold {MAX_BODY // 2**20} MB once unpacked. Send smaller batches.")
@@ -38,7 +38,7 @@ def _answer(memory: Memory, request: Request, body: bytes) -> Response:
     is_json = "json" in request.headers.get("content-type", "")
     answer = ExportTraceServiceResponse()
     if problems := live_traces.receive(
-        memory.space, _spans(body, request.headers.get("content-encoding") == "gzip", is_json)
+        memory.space, spans_in(body, request.headers.get("content-encoding") == "gzip", is_json)
     ):
         answer.partial_success.error_message = "; ".join(problems)[:2000]
     if is_json:

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, TextIO
@@ -42,9 +43,8 @@ def read(file: TextIO) -> Iterator[tuple[int, Any]]:
     line = skipped + 1
     try:
         names = [cell.strip() for cell in next(reader)]
-        if twice := [
-            name for name in names if name and sum(column_name(name) == column_name(each) for each in names) > 1
-        ]:
+        uses = Counter(map(column_name, names))
+        if twice := [name for name in names if name and uses[column_name(name)] > 1]:
             raise InvalidInputError(f"line {line}: the column {twice[0]!r} occurs twice. Rename one.")
         line = skipped + reader.line_num + 1
         for row in reader:
