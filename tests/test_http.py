@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx2
 import pytest
 from hardwon import ForbiddenError, HardwonError, InvalidInputError, Method, NotFoundError, UnauthenticatedError
-from hardwon.ledger import ROLES
+from hardwon.records.base import ROLES
 from hardwon.verbs import OPERATIONS
 from hardwon_api import AsyncClient, Client, agent_tools
 from opentelemetry.exporter.otlp.proto.http import Compression
@@ -233,12 +233,17 @@ def test_the_real_exporter_sends_a_trace_span_by_span_and_it_becomes_one_episode
                 tracer.start_as_current_span("server side", attributes=tool),
             ):
                 pass
+        late = tracer.start_span("still running", attributes=tool | {"gen_ai.tool.name": "notify"})
         assert not memory.list()
+    late.end()
     tracer.start_span("GET /health").end()
     provider.shutdown()
     assert [(each.task, each.attempted(), each.outcome, each.author) for each in memory.list()] == [
-        ("Book a flight", ["search", "book"], "unknown", "agent")
+        ("Book a flight", ["search", "book"], "unknown", "agent"),
+        ("", ["notify"], "unknown", "agent"),
     ]
+    whole, part = memory.list()
+    assert [(link.type, link.to) for link in part.links] == [("part_of", whole.id)]
 
 
 @pytest.mark.slow

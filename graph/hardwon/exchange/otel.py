@@ -140,6 +140,10 @@ def _ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:
         yield (span := by_id[span["parent"]])
 
 
+def episode_id(span: Span) -> str:
+    return f"trace-{span['trace']}"
+
+
 def episode(trace: list[Span]) -> dict[str, Any]:
     by_id = {span["id"]: span for span in trace}
 
@@ -162,7 +166,7 @@ def episode(trace: list[Span]) -> dict[str, Any]:
         "",
         calls,
         first("model"),
-        id=f"trace-{trace[0]['trace']}",
+        id=episode_id(trace[0]),
         title="" if task else top["name"] or "A trace",
         trajectory=first("conversation"),
         outcome=first("outcome"),
