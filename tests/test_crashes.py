@@ -58,6 +58,36 @@ def test_a_writer_killed_at_any_moment_loses_nothing_and_leaves_nothing_half_don
         assert len(sources) == len(set(sources))
 
 
+def test_a_pass_killed_part_way_gives_what_one_clean_pass_gives(location, opened):
+    clean, killed = (opened(location, model=bag_of_words) for _ in range(2))
+    episodes = [
+        {"kind": "episode", "id": f"{job}{n}", "task": f"{job} {job}ing {job}ed it{n}", "actions": ["look", job]}
+        | {"outcome": "success" if n % 2 else "failure"}
+        for job in ("build", "deploy", "restore", "rotate", "archive", "patch")
+        for n in range(8)
+    ]
+    for memory in (clean, killed):
+        memory.add_many(episodes)
+    drafted = clean.consolidate().drafted
+    for _ in range(2):
+        position = killed.verify().events
+        with worker("consolidate", location, killed.space_name, 0) as process:
+            while not killed.changes(after=position, limit=1):
+                assert process.poll() is None
+            process.kill()
+    assert 0 < killed.status().distilled < drafted
+    killed.consolidate()
+
+    def outcome(memory):
+        drafts = {each.id: (each.kind, each.title, each.version) for each in memory.list(tier="procedural", past=True)}
+        return [
+            (drafts.get(each.id, each.id), [(link.type, drafts.get(link.to, link.to)) for link in each.links])
+            for each in memory.list(past=True)
+        ]
+
+    assert outcome(killed) == outcome(clean) and killed.verify().ok
+
+
 def test_a_process_killed_while_it_makes_a_new_store_leaves_one_that_opens(tmp_path):
     rng = random.Random(0)
     for round_ in range(max(3, ROUNDS // 5)):

@@ -57,6 +57,10 @@ def race(memory, name):
     memory.promote("rollback", reason="it passes")
 
 
+def consolidate(memory, name):
+    memory.consolidate()
+
+
 def fill(memory, name):
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
