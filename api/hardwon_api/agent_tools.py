@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from hardwon import ForbiddenError, InvalidInputError, Packet
-from hardwon.ledger import ROLES
 from hardwon.recall import prompt
-from hardwon.records.base import Role
+from hardwon.records.base import Role, reaches
 from hardwon.records.kinds import KINDS
 from hardwon.verbs import OPERATIONS, Verbs
 
@@ -108,12 +107,9 @@ TOOLS = {
 OTHER = "operation"
 
 
-def _allowed(role: Role, operation: str) -> bool:
-    return ROLES.index(role) >= ROLES.index(OPERATIONS[operation].role)
-
-
 def catalogue(role: Role) -> list[dict[str, Any]]:
     """The tools of a role. The last reaches all its other operations, so that they cost a model no attention."""
+    allowed = [name for name, operation in OPERATIONS.items() if reaches(role, operation.role)]
     tools = [
         {
             "name": name,
@@ -122,11 +118,9 @@ def catalogue(role: Role) -> list[dict[str, Any]]:
             "writes": OPERATIONS[tool.operation].writes,
         }
         for name, tool in TOOLS.items()
-        if _allowed(role, tool.operation)
+        if tool.operation in allowed
     ]
-    rest = [
-        name for name in OPERATIONS if _allowed(role, name) and name not in {tool.operation for tool in TOOLS.values()}
-    ]
+    rest = [name for name in allowed if name not in {tool.operation for tool in TOOLS.values()}]
     schema = {
         "type": "object",
         "properties": {"name": {"enum": rest}, "arguments": {"type": "object"}},

@@ -1,5 +1,6 @@
 """The store's side of an import: a batch of rows, each of which may be new, known, a new version, or wrong."""
 
+from collections.abc import Mapping
 from itertools import count
 from typing import Any, Literal
 
@@ -66,6 +67,19 @@ def _marked(space: Space, draft: Draft, marks: list[Mark], external: bool) -> Dr
     return draft
 
 
+def _drop_invalid(view: View, fresh: dict[int, Draft], coming: Mapping[str, str]) -> dict[int, str]:
+    """Take out the drafts that break a shape or a link, then those that link to them, and say why."""
+    problems: dict[int, str] = {}
+    while True:
+        places, kinds = {d.id: place for place, d in fresh.items()}, {d.id: d.record.kind for d in fresh.values()}
+        if not (found := drafts.problems(view, list(fresh.values()), {**coming, **kinds})):
+            return problems
+        for draft, message in found:
+            place = places[draft.id]
+            problems[place] = f"{problems.get(place, f'{draft.place}:')} {message}."
+            fresh.pop(place, None)
+
+
 def ingest(
     space: Space,
     records: list[Given],
@@ -98,13 +112,7 @@ def ingest(
                     fresh[place] = _marked(space, draft, own, external)
             except (InvalidInputError, RefusedError) as error:
                 problems[place] = str(error)
-        kinds = {draft.id: draft.record.kind for draft in fresh.values()}
-        while found := drafts.problems(view, list(fresh.values()), {**(coming or {}), **kinds} if dry_run else kinds):
-            places = {draft.id: place for place, draft in fresh.items()}
-            for draft, message in found:
-                problems[places[draft.id]] = f"{problems.get(places[draft.id], f'{draft.place}:')} {message}."
-            fresh = {place: draft for place, draft in fresh.items() if place not in problems}
-            kinds = {draft.id: draft.record.kind for draft in fresh.values()}
+        problems |= _drop_invalid(view, fresh, coming if coming and dry_run else {})
     if not dry_run:
         writing.store(space, drafts.parents_first(list(fresh.values())), lambda view: None)
     revised = sum(bool(draft.record.targets("supersedes")) for draft in fresh.values())

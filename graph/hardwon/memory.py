@@ -12,9 +12,9 @@ from hardwon import backup, embedding
 from hardwon.consolidation.wording import Llm
 from hardwon.errors import ForbiddenError, InvalidInputError
 from hardwon.exchange import Files
-from hardwon.ledger import ROLES, Space
+from hardwon.ledger import Space
 from hardwon.operations import Operation
-from hardwon.records.base import Name, Role, space_name
+from hardwon.records.base import ROLES, Name, Role, space_name
 from hardwon.store import open_store
 
 _NAME: TypeAdapter[str] = TypeAdapter(Name)

@@ -1,7 +1,6 @@
 """Nodes as callers see them. This is the one place that decides who may read quarantined text."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any, Literal, TypedDict, Unpack
 
 import orjson
@@ -194,9 +193,8 @@ def page(
     """A page of records in the order written. `past` adds the superseded and the retracted."""
     with space.read(as_of) as view:
         found = select(view, filters, after, min(1000, 2 * limit + 10), newest, past)
-        nodes = list(islice((node for node in found if node.lane and (past or node.lane != "past")), limit + 1))
-        items = [present(view, node) for node in nodes[:limit]]
-        return Page[Stored](items=items, cursor=nodes[limit - 1].seq if len(nodes) > limit else None)
+        nodes = (node for node in found if node.lane and (past or node.lane != "past"))
+        return Page[Stored].cut(nodes, limit, lambda node: present(view, node), lambda node: node.seq)
 
 
 def versions(view: View, id: str) -> list[Node]:

@@ -88,8 +88,8 @@ def rows(space: Space, before: str = _FOREVER, **filters: Any) -> Iterator[Recei
         before = found[-1].at
 
 
-def recent(space: Space, limit: int = RECENT) -> list[ReceiptRow]:
-    return space.store.receipts(space.name, actor=space.actor, served=None, since="", before=_FOREVER, limit=limit)
+def recent(space: Space, actor: str | None, limit: int) -> list[ReceiptRow]:
+    return space.store.receipts(space.name, actor=actor, served=None, since="", before=_FOREVER, limit=limit)
 
 
 def behind(space: Space, id: str | None, used: Collection[str], task: str) -> ReceiptRow | None:
@@ -97,7 +97,7 @@ def behind(space: Space, id: str | None, used: Collection[str], task: str) -> Re
     if id:
         row = space.store.receipt(space.name, id)
         return row if row and row.actor == space.actor else None
-    serving = [row for row in recent(space) if set(used) <= set(row.served)]
+    serving = [row for row in recent(space, space.actor, RECENT) if set(used) <= set(row.served)]
     same_task = (row for row in serving if orjson.loads(row.detail).get("task") == task)
     return next(same_task, serving[0] if serving and (used or not task) else None)
 
@@ -131,14 +131,12 @@ def search(
         before=stamp(after) if after else _FOREVER,
         limit=limit + 1,
     )
-    return Page[Receipt](
-        items=[parse(row) for row in found[:limit]], cursor=found[limit - 1].at if found[limit:] else None
-    )
+    return Page[Receipt].cut(found, limit, parse, lambda row: row.at)
 
 
 def unreported(space: Space) -> Page[Receipt]:
     """Your latest recalls that served a method and have had no report."""
-    mine = (parse(row) for row in recent(space, 3))
+    mine = (parse(row) for row in recent(space, space.actor, 3))
     return Page[Receipt](
         items=[r for r in mine if not r.used_by and any(hit.section == "methods" for hit in r.ranking)]
     )

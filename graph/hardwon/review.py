@@ -1,6 +1,6 @@
 """Moving records through the validation states, and settling conflicts."""
 
-from itertools import combinations, islice
+from itertools import combinations
 from typing import Any, Literal
 
 from pydantic import Field
@@ -55,13 +55,8 @@ def conflicts(
         if record:
             own = view.many(view.record(record).state.get("conflicts", ())).values()
             found = (each for each in sorted(own, key=lambda node: -node.seq) if not after or each.seq < after)
-        wanted = list(
-            islice((c for c in found if rules.sides(view, c) or (settled and c.state.get("resolution"))), limit + 1)
-        )
-        return Page[Conflict](
-            items=[describe(view, each) for each in wanted[:limit]],
-            cursor=wanted[limit - 1].seq if wanted[limit:] else None,
-        )
+        wanted = (each for each in found if rules.sides(view, each) or (settled and each.state.get("resolution")))
+        return Page[Conflict].cut(wanted, limit, lambda node: describe(view, node), lambda node: node.seq)
 
 
 def conflict(space: Space, id: Id) -> Conflict:

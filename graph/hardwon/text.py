@@ -16,7 +16,7 @@ CHUNK = 900  # characters: about what fits the default model's window of 256 tok
 STOP_WORDS = frozenset(
     """a about all an and any are as at be been but by can could do does for from had has have how i if in into is it
     its me my of on or our please should so some that the their them then there these they this to us was we were what
-    when where which who will with would you your""".split()  # noqa: SIM905
+    when where which who will with would you your""".split()
 )
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
+import orjson
 from pydantic import Field
 
 from hardwon import decisions, reading, receipts, text
@@ -181,7 +182,7 @@ def _doomed(view: View, id: str | None, actor: str | None) -> dict[str, Node]:
 
 def _leavings(change: Change, doomed: dict[str, Node]) -> set[str]:
     """The reasons given about these records, and the sources that nothing else names."""
-    notes = {happening.decision for happening in reading.happenings(change, change.session.histories(doomed))}
+    notes = {orjson.loads(event.body).get("note") for event in change.session.histories(doomed)}
     cited = {source for node in doomed.values() for source in node.targets("cites")}
     citing = (
         node for node in change.pointing_at(cited, "cites") if node.id not in doomed and not node.state.get("erased")
@@ -205,12 +206,9 @@ def erase(
     def decide(change: Change) -> list[str]:
         records = _doomed(change, id, actor)
         others = _leavings(change, records)
-        others |= (
-            {node.id for node in change.find("author", change.actor_id(actor)) if node.kind == "note"}
-            if actor
-            else set()
-        )
-        others |= change.many([change.actor_id(actor)] if actor else []).keys()
+        if actor:
+            others |= {node.id for node in change.find("author", change.actor_id(actor)) if node.kind == "note"}
+            others |= change.many([change.actor_id(actor)]).keys()
         note = decisions.make(change, "retracted", reason, {id: {"retracted": True} for id in records}).id
         for each in [*records, *sorted(others)]:
             change.destroy(each, note)

@@ -76,22 +76,10 @@ def _parameter(name: str, field: FieldInfo, positional: bool) -> click.Parameter
     flag = f"--{name.replace('_', '-')}"
     if sort == "boolean":
         return click.Option([flag], is_flag=True, default=None)
-    shown = (
-        f"Default: {field.default}"
-        if field.default and not field.is_required()
-        else "Repeat it for more."
-        if convert
-        else None
-    )
-    metavar = (
-        "KEY=VALUE"
-        if sort == "object"
-        else "TIME"
-        if first.get("format")
-        else "N"
-        if sort in ("integer", "number")
-        else None
-    )
+    shown = "Repeat it for more." if convert else None
+    if field.default and not field.is_required():
+        shown = f"Default: {field.default}"
+    metavar = "TIME" if first.get("format") else {"object": "KEY=VALUE", "integer": "N", "number": "N"}.get(sort)
     return click.Option([flag], multiple=bool(convert), metavar=metavar, help=shown, **options)
 
 

@@ -1,5 +1,6 @@
 """The OpenAPI document, from the table of operations."""
 
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -54,75 +55,53 @@ class Problem(Model):
     detail: str
 
 
-def _describe(
-    operation: Operation, method: str, path: str, request: dict[str, Any], response: Any, problem: Any
-) -> dict[str, Any]:
-    properties, required = (
-        dict(request.get("properties", {})),
-        [name for name in request.get("required", ()) if name != "id"],
-    )
-    parameters = [
-        {
-            "name": "space",
-            "in": "path",
-            "required": True,
-            "schema": {"type": "string", "pattern": SPACE_PATTERN},
-            "example": "default",
-        }
-    ]
+def _parameter(name: str, place: str, schema: dict[str, Any], required: bool = True, **more: str) -> dict[str, Any]:
+    return {"name": name, "in": place, "required": required, "schema": schema, **more}
+
+
+def _parameters(operation: Operation, path: str, query: dict[str, Any], required: list[str]) -> Iterator[Any]:
+    yield _parameter("space", "path", {"type": "string", "pattern": SPACE_PATTERN}, example="default")
     if "{id}" in path:
-        parameters.append(
-            {
-                "name": "id",
-                "in": "path",
-                "required": True,
-                "schema": {"type": "string", "minLength": 1},
-                "example": "rollback",
-            }
-        )
-    if "{id}" in operation.route:
-        del properties["id"]
-    failures = {
-        str(status): {"description": why, "content": {"application/problem+json": {"schema": problem}}}
-        for status, why in _FAILURES.items()
+        yield _parameter("id", "path", {"type": "string", "minLength": 1}, example="rollback")
+    if operation.name == "report":
+        yield _parameter("Idempotency-Key", "header", {"type": "string"}, False, description="Makes a retry safe.")
+    for name, schema in query.items():  # a query has no null: the parameter is left out
+        present = next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), schema)
+        yield _parameter(name, "query", present, name in required)
+
+
+def _body(operation: Operation, fields: dict[str, Any], required: list[str]) -> dict[str, Any]:
+    if operation.name == "add":
+        return {"schema": fields["record"], "example": _METHOD}
+    body = {"schema": {"type": "object", "properties": fields, "required": required, "additionalProperties": False}}
+    example = {
+        name: _EXAMPLES[name] for name in fields if name in _EXAMPLES and name in (*required, "task", "method_id")
     }
-    described = {
+    return body | ({"example": example} if example.keys() >= set(required) else {})
+
+
+def _responses(response: Any, problem: Any) -> dict[str, Any]:
+    failed = {"content": {"application/problem+json": {"schema": problem}}}
+    done = {"description": "Done", "content": {"application/json": {"schema": response}}}
+    return {"200": done, **{str(status): {"description": why, **failed} for status, why in _FAILURES.items()}}
+
+
+def _describe(operation: Operation, method: str, path: str, request: dict[str, Any], responses: Any) -> dict[str, Any]:
+    in_path = "id" if "{id}" in operation.route else None
+    fields = {name: schema for name, schema in request.get("properties", {}).items() if name != in_path}
+    required = [name for name in request.get("required", ()) if name != in_path]
+    described: dict[str, Any] = {
         "operationId": operation.name + "_by_selection" * (path != operation.routes[0][1]),
         "summary": operation.summary.partition("\n")[0],
         "description": f"Takes the role {operation.role}.",
         "tags": [operation.role],
-        "parameters": parameters,
-        "responses": {
-            "200": {"description": "Done", "content": {"application/json": {"schema": response}}},
-            **failures,
-        },
+        "parameters": list(_parameters(operation, path, fields if method == "GET" else {}, required)),
+        "responses": responses,
     }
-    if method == "GET":
-        for name, schema in properties.items():  # a query has no null: the parameter is left out
-            present = next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), schema)
-            parameters.append({"name": name, "in": "query", "required": name in required, "schema": present})
-        return described
-    if operation.name == "report":
-        parameters.append(
-            {
-                "name": "Idempotency-Key",
-                "in": "header",
-                "schema": {"type": "string"},
-                "description": "Makes a retry safe.",
-            }
-        )
-    example = {
-        name: _EXAMPLES[name]
-        for name in properties
-        if name in _EXAMPLES and (name in required or name in ("task", "method_id"))
-    }
-    body: dict[str, Any] = {
-        "schema": {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
-    }
-    body |= {"example": example} if example.keys() >= set(required) else {}
-    if operation.name == "add":
-        body = {"schema": properties["record"], "example": _METHOD}
-    return described | {"requestBody": {"required": bool(required), "content": {"application/json": body}}}
+    if method != "GET":
+        content = {"application/json": _body(operation, fields, required)}
+        described["requestBody"] = {"required": bool(required), "content": content}
+    return described
 
 
 @cache
@@ -134,8 +113,8 @@ def document() -> dict[str, Any]:
     for operation in OPERATIONS.values():
         request = schemas.pop(refs[operation.request, "validation"]["$ref"].rpartition("/")[2])
         for method, path in operation.routes:
-            answers = refs[operation.response, "serialization"], refs[Problem, "serialization"]
-            paths.setdefault(PREFIX + path, {})[method.lower()] = _describe(operation, method, path, request, *answers)
+            answers = _responses(refs[operation.response, "serialization"], refs[Problem, "serialization"])
+            paths.setdefault(PREFIX + path, {})[method.lower()] = _describe(operation, method, path, request, answers)
     return {
         "openapi": "3.1.0",
         "info": {"title": "Hardwon", "version": version("hardwon")},

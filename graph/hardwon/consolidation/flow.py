@@ -66,10 +66,7 @@ def _stalls(
 
 def status(space: Space) -> Status:
     """How much flows from recalled to reported, waiting, distilled and promoted, and where it is stuck."""
-    recalls = [
-        receipts.parse(row)
-        for row in space.store.receipts(space.name, actor=None, served=None, since="", before="9999", limit=SAMPLE)
-    ]
+    recalls = [receipts.parse(row) for row in receipts.recent(space, None, SAMPLE)]
     with space.read() as view:
         counts = {kind: count for kind in KINDS if (count := view.session.count("kind", kind))}
         episodes = view.session.find("kind", "episode", view.head.seq + 1, SAMPLE, newest=True)

@@ -1,17 +1,18 @@
 """Having an LLM word a draft. Its answer is untrusted: if it fails any check, the plain draft stands."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from hardwon import drafts, text, writing
 from hardwon.consolidation.steps import CURSOR, Step
 from hardwon.drafts import Draft
 from hardwon.errors import InvalidInputError, UnavailableError
-from hardwon.ledger import Change, View
-from hardwon.records.kinds import PROCEDURAL
+from hardwon.ledger import Change, Space, View
 from hardwon.records.node import Node
 from hardwon.rules import tracks
 
@@ -92,53 +93,43 @@ def _problem(problem: str) -> Step:
     return Step("unworded", then=lambda change: change.update(CURSOR, "unworded", llm_problem=problem))
 
 
+def _lines(node: Node) -> list[str]:
+    return list(node.content["steps"]) if node.kind == "method" else [node.content["corrected_approach"]]
+
+
+def _reworded(llm: Callable[[str], tuple[str, str]], node: Node, base: Draft) -> Draft:
+    """The next version of a draft, in the model's words. Raises ValueError if they fail a check."""
+    plain = Wording.model_construct(title=node.record.title, lines=_lines(node))
+    model, answer = llm(plain.model_dump_json())
+    worded = Wording.model_validate_json(answer[answer.find("{") : answer.rfind("}") + 1])
+    if not _faithful(plain, worded):
+        raise ValueError("the wording departs from the draft")
+    fields = {"kind": node.kind, **base.content, "title": worded.title}
+    fields |= {"steps": worded.lines} if node.kind == "method" else {"corrected_approach": worded.lines[0]}
+    fields["provenance"] = base.content["provenance"] | {"model": model}
+    return Draft.of(fields, "wording", drafted=True, verdict=node.state.get("verdict"))
+
+
+def _ask(space: Space, llm: Callable[[str], tuple[str, str]], node: Node, base: Draft) -> Step:
+    try:
+        drafts.check(space, [draft := _reworded(llm, node, base)])
+    except UnavailableError:
+        return _problem("unreachable")
+    except (ValueError, InvalidInputError):
+        return _problem("nonsense")
+
+    def then(change: Change) -> None:
+        change.update(CURSOR, "worded", llm_problem=None)
+        if node.kind == "method":
+            tracks.teach(change, draft.id, tracks.drawn_on(change, change[draft.id]))
+
+    with space.read() as now:  # an agent or a curator may have taken the draft up while the model thought
+        return Step("worded", draft, then) if now[node.id].state == node.state else Step("skipped")
+
+
 def plan(view: View, node: Node) -> Step | None:
-    llm, space = view.space.llm, view.space
-    if (
-        not llm
-        or node.kind not in PROCEDURAL
-        or node.record.provenance.model
-        or "track" in node.state
-        or node.state["status"] != "candidate"
-    ):
+    untouched = node.state.get("status") == "candidate" and "track" not in node.state
+    if not (view.space.llm and untouched) or node.record.provenance.model:
         return None
-    is_method = node.kind == "method"
-    plain = Wording.model_construct(
-        title=node.record.title, lines=node.content["steps"] if is_method else [node.content["corrected_approach"]]
-    )
     base = writing.revision(view, node, {}, "Worded the draft.")
-
-    def ask() -> Step:
-        try:
-            model, answer = llm(plain.model_dump_json())
-            worded = Wording.model_validate_json(answer[answer.find("{") : answer.rfind("}") + 1])
-            changes: dict[str, Any] = {"steps": worded.lines} if is_method else {"corrected_approach": worded.lines[0]}
-            changes |= {"title": worded.title, "provenance": base.content["provenance"] | {"model": model}}
-            draft = Draft.of(
-                {"kind": node.kind, **base.content, **changes},
-                "wording",
-                drafted=True,
-                verdict=node.state.get("verdict"),
-            )
-            drafts.check(space, [draft])
-        except UnavailableError:
-            return _problem("unreachable")
-        except (ValidationError, InvalidInputError, IndexError):
-            return _problem("nonsense")
-
-        def then(change: Change) -> None:
-            change.update(CURSOR, "worded", llm_problem=None)
-            if is_method:
-                tracks.teach(change, draft.id, tracks.drawn_on(change, change[draft.id]))
-
-        with space.read() as now:  # an agent or a curator may have taken the draft up while the model thought
-            wanted = now[node.id].state == node.state
-        return (
-            Step("worded", draft, then)
-            if wanted and _faithful(plain, worded)
-            else _problem("nonsense")
-            if wanted
-            else Step("skipped")
-        )
-
-    return Step("worded", slow=ask)
+    return Step("worded", slow=partial(_ask, view.space, view.space.llm, node, base))

@@ -4,7 +4,7 @@ import math
 import re
 from datetime import UTC, datetime
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 from pydantic_core import PydanticUndefined
@@ -43,6 +43,7 @@ Uri = Annotated[str, Field(min_length=1, max_length=4000)]
 Scalar = bool | int | float | str
 Context = dict[str, Scalar]
 Role = Literal["reader", "agent", "curator", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
 Position = Literal["autologous", "heterologous", "panlogous"]
 Access = Literal["direct", "mediated", "indirect", "absent"]
 LinkType = Literal[
@@ -144,6 +145,10 @@ class Record(Model):
     def passages(self) -> list[str]:
         """The texts by which it is found."""
         return [f"{self.title}\n{self.body()}".strip()]
+
+
+def reaches(role: Role, needed: Role) -> bool:
+    return ROLES.index(role) >= ROLES.index(needed)
 
 
 def space_name(name: str) -> str:

@@ -1,7 +1,8 @@
 """A record as the store serves it."""
 
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Generic, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import Field, PlainValidator
 
@@ -9,6 +10,7 @@ from hardwon.records.base import Access, Link, Model, Position, Record, Time
 from hardwon.records.kinds import AnyRecord, Cost, Judgment, Outcome
 from hardwon.records.node import Status, Trust, ValidationState
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 
@@ -81,6 +83,12 @@ class Page(Model, Generic[T]):
 
     items: list[T]
     cursor: int | str | None = Field(None, description="Pass it as `after` for the next page. Null on the last.")
+
+    @classmethod
+    def cut(cls, found: Iterable[S], limit: int, show: Callable[[S], T], place: Callable[[S], int | str]) -> Self:
+        """The first of what was found. If there is more, the cursor is the place of the last one shown."""
+        taken = list(islice(found, limit + 1))
+        return cls(items=[*map(show, taken[:limit])], cursor=place(taken[limit - 1]) if taken[limit:] else None)
 
     def __iter__(self) -> Iterator[T]:  # type: ignore[override]
         return iter(self.items)

@@ -14,40 +14,8 @@ from hardwon.records.node import Node
 Cause = Literal["declared", "challenge", "value", "warning", "fork", "suspected"]
 _NEGATIONS = {"not", "no", "never", "cannot", "without", "none", "nobody", "nothing", "neither"}
 _FILLERS = {"do", "does", "did", "a", "an", "the", "can", "will", "always", "with", "any", "is", "are"}
-_NUMBERS = {
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "twelve",
-    "twenty",
-    "hundred",
-}
-_NAMING = {
-    "version",
-    "v",
-    "release",
-    "step",
-    "node",
-    "host",
-    "server",
-    "shard",
-    "ticket",
-    "issue",
-    "order",
-    "room",
-    "run",
-    "case",
-    "item",
-    "number",
-    "#",
-}
+_NUMBERS = set("one two three four five six seven eight nine ten twelve twenty hundred".split())
+_NAMING = set("version v release step node host server shard ticket issue order room run case item number #".split())
 
 
 def sides(view: View, conflict: Node) -> list[Node]:

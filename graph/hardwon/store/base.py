@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from hardwon.embedding import Vectors
 from hardwon.errors import RefusedError
@@ -148,5 +148,5 @@ def migrations(dialect: str, applied: int) -> Iterable[tuple[int, list[str]]]:
 
 
 def edges_of(nodes: Iterable[Node]) -> list[Edge]:
-    links: Any = ((node.id, node.state.get("links", {})) for node in nodes)
+    links = ((node.id, node.state.get("links", {})) for node in nodes)
     return [Edge(id, type_, to) for id, by_type in links for type_, targets in by_type.items() for to in targets]

@@ -46,6 +46,7 @@ class Neo4jStore:
                 auth=(os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None,
                 connection_timeout=WAIT_SECONDS,
                 connection_acquisition_timeout=2 * WAIT_SECONDS,
+                liveness_check_timeout=1,  # else a call on an idle connection waits minutes for a server that hangs
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )

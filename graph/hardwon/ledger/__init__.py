@@ -1,0 +1,20 @@
+"""The one write path: a hash-chained ledger of events, and the states that they project."""
+
+from hardwon.ledger.change import Change
+from hardwon.ledger.events import canonical_json, chain_hash, difference, digest, new_id, replay, stamp
+from hardwon.ledger.space import Space
+from hardwon.ledger.view import PAGE, View
+
+__all__ = [
+    "PAGE",
+    "Change",
+    "Space",
+    "View",
+    "canonical_json",
+    "chain_hash",
+    "difference",
+    "digest",
+    "new_id",
+    "replay",
+    "stamp",
+]

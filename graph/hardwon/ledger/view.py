@@ -1,0 +1,152 @@
+"""Reading a space."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
+
+from hardwon.embedding import Vectors
+from hardwon.errors import NotFoundError, RefusedError, UnavailableError
+from hardwon.ledger.events import digest, replay
+from hardwon.records.base import SYSTEM_PREFIX
+from hardwon.records.kinds import KINDS
+from hardwon.records.node import Node, State
+from hardwon.records.policy import Policy
+from hardwon.store.base import Session
+
+if TYPE_CHECKING:
+    from hardwon.ledger.space import Space
+
+END = 2**62
+PAGE = 1000
+_DEFAULT_POLICY = Policy()
+
+
+class View:
+    """A space as it stands, or as it stood at a ledger position."""
+
+    def __init__(self, space: "Space", session: Session, position: int | None, unfinished: bool) -> None:
+        self.space, self.session, self.head, self.position = space, session, session.head, position
+        self._nodes: dict[str, Node | None] = {}
+        self._policies = {"": _DEFAULT_POLICY}
+        if self.head.pending.startswith("restore") and not unfinished:
+            raise UnavailableError(f"Space {space.name!r} is being restored. Run the restore again to finish it.")
+
+    @property
+    def me(self) -> str:
+        return self.actor_id(self.space.actor)
+
+    def key(self, *parts: Any) -> str:
+        """A digest that means nothing outside this space."""
+        return digest(self.head.salt, parts)[:20]
+
+    def actor_id(self, name: str) -> str:
+        return f"{SYSTEM_PREFIX}actor:{self.key(name)}"
+
+    @property
+    def policy(self) -> Policy:
+        if (id := self.head.policy) not in self._policies:
+            self._policies[id] = Policy.model_validate(self._constants([id])[id].content)
+        return self._policies[id]
+
+    def names(self, actors: Iterable[str]) -> dict[str, str]:
+        return {id: node.content.get("name", "(erased)") for id, node in self._constants(set(actors)).items()}
+
+    def name(self, actor: str) -> str:
+        cached = self.space.cache.get(((self.head.salt, self.head.erasures), actor))
+        return str(cached.content["name"]) if cached and cached.content else self.names([actor])[actor]
+
+    def _constants(self, ids: Collection[str]) -> dict[str, Node]:
+        cache, era = self.space.cache, (self.head.salt, self.head.erasures)
+        found = {id: node for id in ids if (node := cache.get((era, id)))}
+        unknown = [id for id in ids if id not in found]
+        if missing := {node.id: node for node in self.session.nodes(unknown)} if unknown else {}:
+            if len(cache) > 10_000:
+                cache.clear()
+            cache.update({(era, id): node for id, node in missing.items()})
+        return found | missing
+
+    def check_model(self) -> None:
+        if self.head.pending == "reindex":
+            raise UnavailableError(
+                "This space's search index is being rebuilt. If that has stopped, run `reindex` again."
+            )
+        if self.head.model not in ("", self.space.embedder.name):
+            raise RefusedError(
+                f"Space {self.space.name!r} was indexed with {self.head.model!r}, not {self.space.embedder.name!r}. "
+                "Open it with that model, or run `reindex` to change to this one."
+            )
+
+    def check_vectors(self, vectors: Vectors) -> None:
+        self.check_model()
+        if self.head.dimension not in (0, vectors.shape[-1]):
+            raise RefusedError(
+                f"The embedder gives {vectors.shape[-1]} dimensions and this space has {self.head.dimension}. "
+                "Use the model that it was indexed with, or run `reindex`."
+            )
+
+    def _admit(self, nodes: Sequence[Node]) -> list[Node]:
+        """Rows from the store as this view sees them."""
+        fresh = [node for node in nodes if node.id not in self._nodes]
+        self._nodes.update((node.id, node) for node in fresh)
+        if self.position is not None and fresh:
+            events = self.session.histories([node.id for node in fresh])
+            past = replay(event for event in events if event.seq <= self.position)
+            for node in fresh:
+                self._nodes[node.id] = _as_it_was(node, past[node.id]) if node.id in past else None
+        return [seen for node in nodes if (seen := self._nodes[node.id])]
+
+    def many(self, ids: Iterable[str]) -> dict[str, Node]:
+        ids = list(ids)
+        if missing := {id for id in ids if id not in self._nodes}:
+            self._admit(self.session.nodes(missing))
+            self._nodes.update({id: self._nodes.get(id) for id in missing})
+        return {id: node for id in ids if (node := self._nodes[id])}
+
+    def get(self, id: str) -> Node | None:
+        return self.many([id]).get(id)
+
+    def __getitem__(self, id: str) -> Node:
+        return self.many([id])[id]
+
+    def record(self, id: str, *kinds: str) -> Node:
+        """The record that a caller named, which must be of one of these kinds if any are given."""
+        node = self.get(id)
+        if not node or (node.kind not in KINDS and node.kind not in kinds):
+            raise NotFoundError(
+                f"There is no record {id!r} in space {self.space.name!r}. Find ids with list or recall."
+            )
+        if kinds and node.kind not in kinds:
+            raise RefusedError(f"Record {id!r} is of kind {node.kind}. This takes: {', '.join(kinds)}.")
+        return node
+
+    def find(
+        self, slot: str | None, value: str = "", after: int = 0, page: int = PAGE, newest: bool = False
+    ) -> Iterator[Node]:
+        """Every node with that key, fetched a page at a time. Only the last page is kept in memory."""
+        after = after or (END if newest else 0)
+        while rows := self.session.find(slot, value, after, page, newest):
+            yield from self._admit(rows)
+            if len(rows) < page:
+                return
+            after = rows[-1].seq
+            self._forget()
+
+    def _forget(self) -> None:
+        self._nodes.clear()
+
+    def pointing_at(self, ids: Collection[str], *types: str) -> list[Node]:
+        """The nodes that link to these, in ledger order."""
+        sources = self.many({edge.source for edge in self.session.edges(ids, types, inward=True)})
+        return sorted(sources.values(), key=lambda node: node.seq)
+
+    def walk(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Node]:
+        """These nodes with all their ancestors, or inward all their descendants. Parents come first."""
+        return sorted(self._admit(self.session.walk(ids, types, inward)), key=lambda node: node.seq)
+
+
+def _as_it_was(node: Node, state: State) -> Node:
+    """Today's erasure and quarantine still apply, and a later retraction is marked."""
+    today = cast("State", {key: True for key in ("erased", "quarantined") if node.state.get(key)})
+    if node.state.get("retracted") and not state.get("retracted"):
+        today["flags"] = state.get("flags", {}) | {"since_retracted": True}
+    return replace(node, state=state | today)
