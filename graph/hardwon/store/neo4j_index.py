@@ -106,7 +106,7 @@ def search(
     for name, lane, (near, worded, known) in zip(names, asked, answers, strict=True):
         rows = list({(row[0], row[1]): row for row in near + worded}.values())
         frequencies = dict(known)
-        weights = scoring.term_weights(np.array([frequencies.get(t, 0) for t in lane["tokens"]]), lanes[name]["size"])
+        weights = scoring.term_weights((frequencies.get(t, 0) for t in lane["tokens"]), lanes[name]["size"])
         if rows:
             found[name] = _score(rows, terms, weights, lanes[name], wanted[name])
     return found

@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Sequence
+from math import isqrt
+from operator import sub
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +13,12 @@ from numpy.typing import NDArray
 
 from hardwon.embedding import Vectors
 from hardwon.store import scoring
-from hardwon.store.base import LEARNED, Candidate, Found
+from hardwon.store.base import LEARNED, Found
+from hardwon.store.scoring import Totals
 from hardwon.text import Terms
 
-EXACT_UP_TO = 1500  # beyond this, one bit per dimension picks the vectors that are scored in full
-SHORTLIST = 600
-COMMON = 2000  # a term in more entries than this scores candidates but does not propose them
+EXACT_UP_TO = 1500  # beyond this, BM25 and one bit per dimension pick the vectors that are scored in full
+SHORTLIST = 6  # times the root of a segment's size: enough to keep 99% of the exact top ten
 
 
 class Row(NamedTuple):
@@ -27,13 +29,43 @@ class Row(NamedTuple):
     terms: bytes
 
 
+class Postings(NamedTuple):
+    """Where a query's terms occur in a segment, term after term."""
+
+    places: NDArray[Any]
+    counts: NDArray[Any]
+    lengths: NDArray[Any]
+    spans: NDArray[Any]
+    """How many of the places belong to each term."""
+    frequencies: NDArray[Any]
+    """The same, less the dropped entries."""
+
+
+class Probe(NamedTuple):
+    """A query in the forms that segments hold."""
+
+    vector: NDArray[np.float16]
+    code: NDArray[np.uint8]
+    terms: Terms
+
+    @classmethod
+    def of(cls, vector: Vectors, terms: Terms) -> "Probe":
+        return cls(vector.astype(np.float16)[None], np.packbits(vector > 0)[None], terms)
+
+
 class Segment:
+    """A dropped entry stays in place with an infinite length, which makes its terms worth nothing."""
+
     def __init__(self, arrays: dict[str, NDArray[Any]]) -> None:
         self.arrays = arrays
         self.ids: list[str] = orjson.loads(arrays["ids"].tobytes())
         self.rows, self.parts, self.lengths = arrays["rows"], arrays["parts"], arrays["lengths"]
-        self.alive = np.ones(len(self.rows), dtype=bool)
-        self.drop([])
+        self.dropped = np.zeros(0, np.intp)
+        self.totals = self._totals(slice(None))
+
+    def _totals(self, places: Any) -> Totals:
+        parts, length = self.parts[places], int(self.lengths[places].sum(dtype=np.float64))
+        return Totals(len(parts), length, int((parts == 0).sum()), int((parts == LEARNED).sum()))
 
     @classmethod
     def build(cls, rows: Sequence[Row]) -> "Segment":
@@ -70,83 +102,63 @@ class Segment:
 
     def drop(self, rows: Sequence[int]) -> None:
         places = self.rows.searchsorted(rows).clip(max=len(self.rows) - 1)
-        self.alive[places[self.rows[places] == rows]] = False
-        self.size = int(np.count_nonzero(self.alive))
-        self.total_length = float(self.lengths[self.alive].sum())
-        self.learned = int(np.count_nonzero(self.alive & (self.parts == LEARNED)))
-        self.records = int(np.count_nonzero(self.alive & (self.parts == 0)))
+        places = places[(self.rows[places] == rows) & np.isfinite(self.lengths[places])]
+        self.totals = Totals(*map(sub, self.totals, self._totals(places)))
+        self.lengths[places] = np.inf
+        self.dropped = np.concatenate([self.dropped, places])
 
-    def postings(self, terms: Terms) -> list[tuple[NDArray[Any], NDArray[Any]]]:
-        """For each term, the places of the live entries that hold it, and how often they do."""
-        known, places, counts = self.arrays["terms"], self.arrays["places"], self.arrays["counts"]
-        spans = zip(known.searchsorted(terms).tolist(), known.searchsorted(terms, "right").tolist(), strict=True)
-        postings = [(places[start:end], counts[start:end]) for start, end in spans]
-        if self.size == len(self.rows):
-            return postings
-        return [(at[live], times[live]) for at, times in postings for live in [self.alive[at]]]
+    def postings(self, terms: Terms) -> Postings:
+        known = self.arrays["terms"]
+        starts, ends = known.searchsorted(terms), known.searchsorted(terms, "right")
+        slices = [slice(0), *map(slice, starts.tolist(), ends.tolist())]
+        places = np.concatenate([*map(self.arrays["places"].__getitem__, slices)], dtype=np.intp)
+        counts = np.concatenate([*map(self.arrays["counts"].__getitem__, slices)], dtype=np.float32)
+        lengths, spans = self.lengths[places], ends - starts
+        if not len(self.dropped):
+            return Postings(places, counts, lengths, spans, spans)
+        term = spans.cumsum().searchsorted((lengths == np.inf).nonzero()[0], "right")
+        return Postings(places, counts, lengths, spans, spans - np.bincount(term, minlength=len(terms)))
 
-    def _lexical(self, postings: Sequence[Any], weights: scoring.Floats, mean_length: float) -> tuple[Any, Any]:
-        """The places that hold any of these terms, repeats included, and every place's BM25."""
-        holders, counts = (np.concatenate([each[side] for each in postings]) for side in (0, 1))
-        worth = scoring.saturation(counts, self.lengths[holders], mean_length)
-        return holders, np.bincount(holders, worth * weights.repeat([len(at) for at, _ in postings]), len(self.rows))
-
-    def best(
-        self, vector: Vectors, postings: Sequence[Any], weights: scoring.Floats, mean_length: float, count: int
-    ) -> list[Candidate]:
-        rare = [i for i, (places, _) in enumerate(postings) if len(places) <= COMMON]
-        holders, lexical = np.zeros(0, np.int32), np.zeros(len(self.rows))
-        if rare:
-            holders, lexical = self._lexical([postings[i] for i in rare], weights[rare], mean_length)
-        places: NDArray[Any] = np.arange(len(self.rows))
-        vectors = self.arrays["vectors"]
+    def best(self, probe: Probe, postings: Postings, worth: scoring.Floats, count: int) -> list[scoring.Match]:
+        lexical = np.zeros(len(self.rows), np.float32)
+        np.add.at(lexical, postings.places, worth)
+        vectors, count = self.arrays["vectors"], min(count, self.totals.size)
         if len(self.rows) > EXACT_UP_TO:
-            places = self._shortlist(vector, holders[scoring.top(lexical[holders], 8 * count)], count)
-            vectors, lexical = vectors.take(places, axis=0), lexical[places]
-        cosine = np.asarray(simsimd.cdist(vector.astype(np.float16)[None], vectors, "dot"))[0]
-        if self.size < len(self.rows):
-            cosine[~self.alive[places]] = -np.inf
-        if common := [i for i in range(len(postings)) if i not in rare]:  # they weigh little, so only the best get them
-            leading = scoring.top(scoring.blend(cosine, lexical), 12 * count)
-            places, cosine, lexical = places[leading], cosine[leading], lexical[leading]
-        for i in common:
-            holders, counts = postings[i]
-            at = np.minimum(holders.searchsorted(places), len(holders) - 1)
-            lexical = lexical + weights[i] * scoring.saturation(
-                counts[at] * (holders[at] == places), self.lengths[places], mean_length
-            )
-        scores = scoring.blend(cosine, lexical)
-        chosen = scoring.top(scores, min(count, self.size))
-        columns = (places[chosen], self.parts[places[chosen]], cosine[chosen], lexical[chosen])
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        return [Candidate(self.ids[place], part, near, shared) for place, part, near, shared in rows]
+            places = self._shortlist(probe, lexical, count)
+            cosine = _cosines(probe, vectors.take(places, axis=0))
+        else:
+            places = (self.lengths < np.inf).nonzero()[0]
+            cosine = _cosines(probe, vectors)[places]
+        chosen = scoring.top(scoring.blend(cosine, lexical[places]), count)
+        places, cosine = places[chosen], cosine[chosen]
+        ids = map(self.ids.__getitem__, places.tolist())
+        return [*zip(ids, self.parts[places].tolist(), cosine.tolist(), lexical[places].tolist(), strict=True)]
 
-    def _shortlist(self, vector: Vectors, by_terms: NDArray[Any], count: int) -> NDArray[np.int32]:
-        types: Any = {"dtype": "bin8", "out_dtype": "int16"}
-        distances = np.asarray(simsimd.cdist(np.packbits(vector > 0)[None], self.arrays["codes"], "hamming", **types))[
-            0
-        ]
-        if self.size < len(self.rows):
-            distances[~self.alive] = len(vector) + 1
-        wanted = min(self.size, max(SHORTLIST, 4 * count, min(self.size // 40, 2000)))
-        stride = max(1, wanted // 100)  # a sample is enough to find the distance that admits so many
-        near = distances <= np.sort(distances[::stride], kind="stable")[(wanted - 1) // stride]
-        if np.count_nonzero(near) > 4 * wanted:  # a crowd of twins
-            near[np.flatnonzero(near & (distances == distances[near].max()))[wanted:]] = False
-        near[by_terms] = True
-        return np.flatnonzero(near).astype(np.int32)
+    def _shortlist(self, probe: Probe, lexical: scoring.Floats, count: int) -> NDArray[np.intp]:
+        types: Any = {"dtype": "bin8", "out_dtype": "float32"}
+        distances = np.asarray(simsimd.hamming(probe.code, self.arrays["codes"], **types))
+        # Near a right angle, each bit that differs takes about pi / dimensions off the cosine.
+        rough = np.float32(scoring.LEXICAL_WEIGHT * probe.vector.size / np.pi) * lexical - distances
+        rough[self.dropped] = -np.inf
+        wanted = min(self.totals.size, max(4 * count, SHORTLIST * isqrt(self.totals.size)))
+        sample = rough[:: 1 + wanted // 100]  # enough to find the score that admits so many, at a tenth of the cost
+        near = (rough > sample[scoring.top(sample, 1 + wanted * len(sample) // len(rough))].min()).nonzero()[0]
+        return near if max(count, wanted // 2) <= len(near) <= 2 * wanted else scoring.top(rough, wanted)
 
 
-def search(segments: Sequence[Segment], vector: Vectors, terms: Terms, count: int) -> Found:
+def _cosines(probe: Probe, vectors: NDArray[Any]) -> scoring.Floats:
+    return np.asarray(simsimd.dot(probe.vector, vectors)).reshape(-1)
+
+
+def search(segments: Sequence[Segment], probe: Probe, count: int) -> Found:
     """The best entries of one lane."""
-    size = sum(segment.size for segment in segments)
-    postings = [segment.postings(terms) for segment in segments]
-    weights = scoring.term_weights(np.array([[len(at) for at, _ in each] for each in postings]).sum(axis=0), size)
-    mean_length = max(1.0, sum(segment.total_length for segment in segments) / size)
-    found = [
-        candidate
-        for segment, each in zip(segments, postings, strict=True)
-        for candidate in segment.best(vector, each, weights, mean_length, count)
-    ]
-    found.sort(key=lambda candidate: -scoring.blend(candidate.cosine, candidate.lexical))
-    return Found(found[:count], sum(s.learned for s in segments) / max(1, sum(s.records for s in segments)))
+    totals = Totals(*map(sum, zip(*(segment.totals for segment in segments), strict=True)))
+    postings = [segment.postings(probe.terms) for segment in segments]
+    weights = scoring.term_weights(
+        map(sum, zip(*(each.frequencies.tolist() for each in postings), strict=True)), totals.size
+    )
+    found = []
+    for segment, each in zip(segments, postings, strict=True):
+        worth = scoring.saturation(each.counts, each.lengths, totals.mean_length) * weights.repeat(each.spans)
+        found += segment.best(probe, each, worth, count)
+    return scoring.best(found, count, totals)

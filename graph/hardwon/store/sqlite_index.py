@@ -103,7 +103,7 @@ class _Lane:
             for row in dropped.values():
                 self.loose.pop(row, None)
         tail = [Segment.build(list(self.loose.values()))] if self.loose else []
-        self.segments = [each for each in [*self.sealed.values(), *tail] if each.size]
+        self.segments = [each for each in [*self.sealed.values(), *tail] if each.totals.size]
 
 
 def _load(db: sqlite3.Connection, space: str, lane: str, n: int, after: int, last: int) -> Segment | None:
@@ -125,7 +125,7 @@ class Index:
     def search(
         self, db: sqlite3.Connection, space: str, vector: Vectors, terms: Terms, wanted: Mapping[str, int]
     ) -> dict[str, Found]:
-        found = {}
+        found, probe = {}, segment.Probe.of(vector, terms)
         rows = db.execute("SELECT lane, version, packing FROM lanes WHERE space=?", (space,))
         versions = {lane: rest for lane, *rest in rows}
         with self._lock:
@@ -136,5 +136,5 @@ class Index:
                     lane.catch_up(db, space, name, packing)
                     lane.version = version
                 if lane.segments:
-                    found[name] = segment.search(lane.segments, vector, terms, wanted[name])
+                    found[name] = segment.search(lane.segments, probe, wanted[name])
         return found
