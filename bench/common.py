@@ -6,6 +6,7 @@ import os
 import secrets
 import sqlite3
 import statistics
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from tools.neo4j_server import CACHE, neo4j
 
 DATA = Path(os.environ.get("HARDWON_DATA", Path(__file__).parents[2] / "shared" / "data"))
 MODEL = choose(None)
+HARDWON = [sys.executable, "-m", "hardwon_api"]
 
 
 def rows(name):

@@ -14,9 +14,7 @@ from hardwon.store.base import Entry
 from hardwon.upkeep import batches
 
 from bench import corpus
-from bench.common import MODEL, arguments, median, milliseconds, scratch, show
-
-HARDWON = [sys.executable, "-m", "hardwon_api"]
+from bench.common import HARDWON, MODEL, arguments, median, milliseconds, scratch, show
 
 
 def seconds(call):

@@ -168,7 +168,7 @@ def _recall(verbs: Verbs, arguments: dict[str, Any]) -> tuple[str, dict[str, Any
     packet: Packet = verbs.call(OPERATIONS["recall"], arguments)
     text = packet.to_prompt(budget)
     hits = {
-        section: [hit.model_dump(mode="json", include=_HIT) for hit in getattr(packet, section)]
+        section: [hit.model_dump(mode="json", include=_HIT, exclude_defaults=True) for hit in getattr(packet, section)]
         for section in ("methods", "warnings", "episodes", "knowledge")
     }
     data = packet.model_dump(mode="json", exclude=set(hits)) | hits | {"prompt": text}

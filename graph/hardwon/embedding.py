@@ -93,8 +93,8 @@ def _onnx(folder: str | None) -> tuple[Any, Any]:
     tokenizer.enable_truncation(256)
     tokenizer.no_padding()
     options = onnxruntime.SessionOptions()
-    # Threads that spin after a run take the processor from the search that follows it, and from other processes.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Spinning saves a tenth on an idle machine, but doubles the time once two threads have to share a core.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return tokenizer, onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
 

@@ -103,7 +103,7 @@ class Session(Protocol):
     def entries(self, ids: Collection[str], part: int | None = None) -> list[Entry]: ...
 
     def search(self, vector: Vectors, terms: Terms, wanted: Mapping[str, int]) -> dict[str, Found]:
-        """The best entries of each lane that has any, by `scoring.blend`."""
+        """The best entries of each lane that has any, by `scoring.blend`. Only a read may search."""
 
     def save(self, events: Sequence[Event], nodes: Sequence[Node], relinked: Sequence[Node]) -> None:
         """Append the events, write the nodes and `head`, and replace the outgoing edges of `relinked`."""

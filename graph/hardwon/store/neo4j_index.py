@@ -6,24 +6,43 @@ Lucene only proposes: BM25 comes from our own counts, as on the embedded store.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from hashlib import sha256
+from math import isqrt
 from typing import Any
 
 import numpy as np
 
 from hardwon.embedding import Vectors
 from hardwon.store import scoring
-from hardwon.store.base import LEARNED, Candidate, Entry, Found
+from hardwon.store.base import LEARNED, Entry, Found
 from hardwon.text import Terms
 
 Run = Callable[..., list[Any]]
 Lanes = dict[str, dict[str, int]]
 """For each lane: its entries, their total length, its records, its learned entries, and whether it has an index."""
 INDEX_FROM = 400
-DEPTH = 3
-"""A vector index is asked for this many times the candidates wanted, since it misses some."""
-_COSINE = "vector.similarity.cosine(e.vector, $vector)"
+_ROW = "[e.id, e.part, score, e.terms]"
+_SCORED = "WITH e, vector.similarity.cosine(e.vector, $vector) AS score"
+_SEARCH = f"""UNWIND $lanes AS lane CALL (lane) {{
+    RETURN COLLECT {{
+        WITH lane WHERE lane.depth > 0
+        CALL db.index.vector.queryNodes(lane.key, lane.depth, $vector) YIELD node, score
+        WITH collect([node, score]) AS pairs UNWIND pairs[..2 * lane.count] AS pair
+        WITH pair[0] AS e, pair[1] AS score RETURN {_ROW}
+    }} AS indexed, COLLECT {{
+        UNWIND CASE WHEN lane.depth > 0 THEN [] ELSE [lane.key] END AS key
+        MATCH (e:HardwonEntry {{lane_key: key}}) {_SCORED} ORDER BY score DESC RETURN {_ROW}
+    }} AS scanned, COLLECT {{
+        WITH lane WHERE lane.words <> ''
+        CALL db.index.fulltext.queryNodes('hardwon_entry_terms', lane.words, {{limit: lane.count}}) YIELD node AS e
+        {_SCORED} RETURN {_ROW}
+    }} AS worded, COLLECT {{
+        UNWIND lane.tokens AS token OPTIONAL MATCH (t:HardwonTerm {{key: token}}) RETURN coalesce(t.entries, 0)
+    }} AS frequencies
+}} IN CONCURRENT TRANSACTIONS OF 1 ROW
+RETURN lane.name, indexed + scanned[..2 * lane.count] + worded, frequencies"""
+"""Each lane's rows by vector and by terms, and each term's frequency. The server searches the lanes side by side."""
 
 
 def lane_key(space: str, lane: str) -> str:
@@ -71,55 +90,37 @@ def create_index(run: Run, key: str, dimension: int) -> None:
     run("CALL db.awaitIndex($key, 3600)", key=key)
 
 
-def _lane_query(place: int, indexed: bool, has_terms: bool) -> str:
-    """A lane's rows by vector, its rows by terms, and each term's frequency."""
-    lane, row = f"$lanes[{place}]", "[e.id, e.part, score, e.terms]"
-    if indexed:
-        near = f"CALL db.index.vector.queryNodes({lane}.key, {lane}.depth, $vector) YIELD node AS e, score"
-    else:
-        near = f"MATCH (e:HardwonEntry {{lane_key: {lane}.key}}) WITH e, {_COSINE} AS score"
-    worded = f"""COLLECT {{
-        CALL db.index.fulltext.queryNodes('hardwon_entry_terms', {lane}.query, {{limit: $count{place}}})
-        YIELD node AS e WITH e, {_COSINE} AS score RETURN {row} }}"""
-    return f"""[COLLECT {{ {near} RETURN {row} ORDER BY score DESC LIMIT 2 * $count{place} }},
-        {worded if has_terms else "[]"},
-        COLLECT {{ UNWIND {lane}.tokens AS token MATCH (t:HardwonTerm {{key: token}}) RETURN [token, t.entries] }}]"""
-
-
 def search(
     run: Run, space: str, lanes: Lanes, vector: Vectors, terms: Terms, wanted: Mapping[str, int]
 ) -> dict[str, Found]:
-    names = [name for name in wanted if lanes.get(name, {}).get("size")]
-    if not names:
-        return {}
-    asked: list[dict[str, Any]] = []
-    for name in names:
-        tokens = _tokens(key := lane_key(space, name), terms)
-        asked.append({"key": key, "tokens": tokens, "query": " ".join(tokens), "depth": DEPTH * wanted[name]})
-    parts = (
-        _lane_query(place, bool(lanes[name]["indexed"]), len(terms) > 0 and lanes[name]["size"] > 2 * wanted[name])
-        for place, name in enumerate(names)
-    )
-    counts = {f"count{place}": wanted[name] for place, name in enumerate(names)}
-    [[answers]] = run(f"RETURN [{', '.join(parts)}]", lanes=asked, vector=vector.tolist(), **counts)
+    asked = [
+        _request(lane_key(space, name), terms, count, lanes[name]) | {"name": name}
+        for name, count in wanted.items()
+        if lanes.get(name, {}).get("size")
+    ]
     found = {}
-    for name, lane, (near, worded, known) in zip(names, asked, answers, strict=True):
-        rows = list({(row[0], row[1]): row for row in near + worded}.values())
-        frequencies = dict(known)
-        weights = scoring.term_weights((frequencies.get(t, 0) for t in lane["tokens"]), lanes[name]["size"])
+    for name, rows, frequencies in run(_SEARCH, lanes=asked, vector=vector.tolist()) if asked else ():
+        totals = scoring.Totals(*(lanes[name][field] for field in scoring.Totals._fields))
         if rows:
-            found[name] = _score(rows, terms, weights, lanes[name], wanted[name])
-    return found
+            found[name] = scoring.best(_matches(rows, terms, frequencies, totals), wanted[name], totals)
+    return {name: found[name] for name in wanted if name in found}
 
 
-def _score(rows: list[Any], terms: Terms, weights: scoring.Floats, lane: dict[str, int], count: int) -> Found:
-    ids, parts, similarities, term_bytes = zip(*rows, strict=True)
+def _request(key: str, terms: Terms, count: int, lane: dict[str, int]) -> dict[str, Any]:
+    tokens = _tokens(key, terms)
+    words = " ".join(tokens) if lane["size"] > 2 * count else ""  # else the vectors bring the whole lane
+    # An index misses some. Asked for this many, it keeps 99% of the exact top ten.
+    depth = max(3 * count, isqrt(lane["size"])) if lane["indexed"] else 0
+    return {"key": key, "tokens": tokens, "words": words, "count": count, "depth": depth}
+
+
+def _matches(rows: list[Any], terms: Terms, frequencies: list[int], totals: scoring.Totals) -> Iterator[scoring.Match]:
+    ids, parts, similarities, term_bytes = zip(*{(row[0], row[1]): row for row in rows}.values(), strict=True)
     lengths = np.array([len(each) // 4 for each in term_bytes])
     at, term = np.nonzero(np.frombuffer(b"".join(term_bytes), np.uint32)[:, None] == terms)
-    counts = np.zeros((len(rows), len(terms)))
-    np.add.at(counts, (np.arange(len(rows)).repeat(lengths)[at], term), 1)
-    lexical = scoring.saturation(counts, lengths[:, None], max(1.0, lane["length"] / lane["size"])) @ weights
-    cosine = 2 * np.array(similarities) - 1  # Neo4j maps cosine onto 0..1
-    order = np.argsort(-scoring.blend(cosine, lexical))[:count].tolist()
-    candidates = [Candidate(ids[i], parts[i], float(cosine[i]), float(lexical[i])) for i in order]
-    return Found(candidates, lane["learned"] / max(1, lane["records"]))
+    counts = np.zeros((len(ids), len(terms)))
+    np.add.at(counts, (np.arange(len(ids)).repeat(lengths)[at], term), 1)
+    worth = scoring.saturation(counts, lengths[:, None], totals.mean_length)
+    lexical = worth @ scoring.term_weights(frequencies, totals.size)
+    cosines = (2 * similarity - 1 for similarity in similarities)  # Neo4j maps cosine onto 0..1
+    return zip(ids, parts, cosines, lexical.tolist(), strict=True)

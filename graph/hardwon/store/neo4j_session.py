@@ -30,6 +30,7 @@ _NATIVE_STATE = {
     "degraded",
 }
 _BY_KEY = "UNWIND $keys AS key MATCH (n:Hardwon {_key: key})"
+_NODES = "RETURN collect(properties(n))"  # the driver reads one long row faster than many short ones
 _EVENT = "RETURN e.seq, e.at, e.subject, e.body, e.hash"
 
 
@@ -99,14 +100,14 @@ class Neo4jSession:
         return self._run(query, keys=[f"{self._space}|{id}" for id in set(ids)], **values) if ids else []
 
     def nodes(self, ids: Collection[str]) -> list[Node]:
-        return [_node(row[0]) for row in self._by_ids(f"{_BY_KEY} RETURN properties(n)", ids)]
+        return [_node(each) for [row] in self._by_ids(f"{_BY_KEY} {_NODES}", ids) for each in row]
 
     def find(self, slot: str | None, value: str, after: int, limit: int, newest: bool = False) -> list[Node]:
         key, value = (f"_{slot}", f"{self._space}|{value}") if slot else ("space", self._space)
         side, order = ("<", "DESC") if newest else (">", "ASC")
         query = f"""MATCH (n:Hardwon) USING INDEX n:Hardwon({key}, _seq) WHERE n.{key} = $value AND n._seq {side} $after
-            WITH n ORDER BY n.{key} {order}, n._seq {order} LIMIT $limit RETURN properties(n)"""
-        return [_node(row[0]) for row in self._run(query, value=value, after=after, limit=limit)]
+            WITH n ORDER BY n.{key} {order}, n._seq {order} LIMIT $limit {_NODES}"""
+        return [_node(each) for each in self._run(query, value=value, after=after, limit=limit)[0][0]]
 
     def count(self, slot: str, value: str) -> int:
         query = f"""MATCH (n:Hardwon) USING INDEX n:Hardwon(_{slot}, _seq)
@@ -122,10 +123,8 @@ class Neo4jSession:
     def walk(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Node]:
         # With the paths unused, the planner expands breadth first and visits each node once.
         pattern = _pattern(types, inward, "*0..").replace("[r", "[")
-        [[nodes]] = self._by_ids(
-            f"{_BY_KEY} MATCH (n){pattern}(m) WITH DISTINCT m RETURN collect(properties(m))", ids
-        ) or [[[]]]
-        return [_node(properties) for properties in nodes]
+        query = f"{_BY_KEY} MATCH (n){pattern}(m) WITH DISTINCT m AS n {_NODES}"
+        return [_node(each) for [row] in self._by_ids(query, ids) for each in row]
 
     def events(self, after: int, limit: int) -> list[Event]:
         query = f"""MATCH (e:HardwonEvent) USING INDEX e:HardwonEvent(space, seq)

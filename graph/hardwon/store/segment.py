@@ -18,7 +18,7 @@ from hardwon.store.scoring import Totals
 from hardwon.text import Terms
 
 EXACT_UP_TO = 1500  # beyond this, BM25 and one bit per dimension pick the vectors that are scored in full
-SHORTLIST = 6  # times the root of a segment's size: enough to keep 99% of the exact top ten
+SHORTLIST = 8  # times the root of a segment's size: enough to keep 99% of the exact top ten
 
 
 class Row(NamedTuple):
