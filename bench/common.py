@@ -101,6 +101,12 @@ def median(call, inputs):
     return statistics.median(milliseconds(call, inputs))
 
 
+def in_turns(calls, inputs, warm=0):
+    """Each call's median, when they take turns on each input."""
+    times = [[milliseconds(call, [each])[0] for call in calls] for each in inputs]
+    return np.median(times[warm:], axis=0).tolist()
+
+
 def auroc(positives, negatives):
     differences = np.subtract.outer(np.array(positives), np.array(negatives))
     return float((differences > 0).mean() + (differences == 0).mean() / 2)

@@ -72,11 +72,18 @@ def place(kind):
             yield uri
 
 
-def loaded(location, size):
-    """The space of that size, filled if it is not yet."""
-    with Memory.open(location, space=f"corpus-{size}", actor="loader", model=SUMMED) as memory:
+def kept(location, space, fill):
+    """A space that outlives the run, filled if it is not yet."""
+    with Memory.open(location, space=space, actor="loader", model=SUMMED) as memory:
         if not memory.list(author="loaded"):
-            for batch in batches(records(size), 1000):
-                memory.add_many(batch)
+            fill(memory)
             memory.acting_as("loaded").add({"kind": "goal", "text": "loaded"})
-    return Memory.open(location, space=f"corpus-{size}", actor="bench")
+    return Memory.open(location, space=space, actor="bench")
+
+
+def loaded(location, size):
+    def fill(memory):
+        for batch in batches(records(size), 1000):
+            memory.add_many(batch)
+
+    return kept(location, f"corpus-{size}", fill)

@@ -1,30 +1,17 @@
 """Every operation through the library, HTTP, MCP and the command line, and every console page, at two sizes."""
 
 import json
-import os
-import random
-import subprocess
-import threading
 import time
-from contextlib import contextmanager, suppress
-from http.client import HTTPConnection
 from itertools import count
 
 import httpx2
-import numpy as np
-from anyio.from_thread import start_blocking_portal
 from click.testing import CliRunner
-from hardwon import HardwonError
 from hardwon.verbs import OPERATIONS
-from hardwon_api import Client
 from hardwon_api.cli import main
-from mcp import Client as McpClient
-from mcp import StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
 
 from bench import corpus
-from bench.common import HARDWON, arguments, median, milliseconds, show
-from tools.neo4j_server import free_port
+from bench.common import arguments, median, show
+from bench.doors import mcp_caller, served
 
 WHOLE_SPACE = ("verify", "validate", "groundedness", "reindex", "consolidate")
 """These read all that is stored, or all that is new, so scale.py times them."""
@@ -100,84 +87,12 @@ def command_line(name, given):
     return words
 
 
-@contextmanager
-def served(location, memory):
-    port, token = free_port(), memory.token_create(actor="bench", role="admin").token
-    command = [*HARDWON, "--store", location, "--space", memory.space_name, "serve"]
-    command += ["--port", str(port), "--consolidate-every", "0"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        try:
-            client = Client(url := f"http://127.0.0.1:{port}", token, space=memory.space_name)
-            while process.poll() is None:
-                with suppress(HardwonError):
-                    client.recall("warm up")
-                    break
-                time.sleep(0.2)
-            yield url, token, client
-        finally:
-            process.terminate()
-
-
-@contextmanager
-def mcp_caller(transport):
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(McpClient(transport)) as client:
-
-        def call(name, given):
-            result = portal.call(client.call_tool, "operation", {"name": name, "arguments": given})
-            assert not result.is_error, result.content
-
-        yield call
-
-
-def over_http(url, token):
-    client = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=600)
-    return streamable_http_client(f"{url}/mcp", http_client=client)
-
-
-def overheads(location, memory, url, token, client, mcp):
-    """Each query goes through every door in turn, so that drift in the machine's speed falls on all alike."""
-    plain, headers = HTTPConnection(url.removeprefix("http://")), {"Authorization": f"Bearer {token}"}
-
-    def post(query):
-        plain.request("POST", f"/v1/spaces/{memory.space_name}/recall", json.dumps({"task": query}).encode(), headers)
-        assert plain.getresponse().read().startswith(b'{"task"')
-
-    words = [*HARDWON[1:], "--store", location, "--space", memory.space_name, "mcp", "--consolidate-every", "0"]
-    with mcp_caller(StdioServerParameters(command=HARDWON[0], args=words, env=dict(os.environ))) as stdio:
-        doors = {
-            "library": memory.recall,
-            "HTTP": post,
-            "MCP on stdio": lambda query: stdio("recall", {"task": query}),
-            "Client": client.recall,
-            "library with to_prompt": lambda query: memory.recall(query).to_prompt(),
-            "MCP on HTTP": lambda query: mcp("recall", {"task": query}),
-        }
-        times, rng = {name: [] for name in doors}, random.Random(0)
-        for query in corpus.queries(350):
-            for name in rng.sample(list(doors), len(doors)):
-                times[name] += milliseconds(doors[name], [query])
-    for name, each in times.items():
-        added = np.subtract(each, times["library"])[100:]
-        show(f"Recall through {name}: median, added", f"{np.median(each[100:]):.1f}", f"{np.median(added):.1f}")
-    scratch = Client(url, memory.token_create(actor="bench", role="admin", spaces=["bulk"]).token, space="bulk")
-    bulk = threading.Thread(
-        target=scratch.add_many, args=[[{"kind": "method", "text": text} for text in corpus.texts(600, next(serial))]]
-    )
-    bulk.start()
-    during = [each for query in corpus.queries(900) if bulk.is_alive() for each in milliseconds(post, [query])]
-    bulk.join()
-    scratch.erase(everything=True, reason="the benchmark is over")
-    show("HTTP recall during a bulk write: median, p99", f"{np.median(during):.1f}", f"{np.percentile(during, 99):.1f}")
-
-
 def measure(location, size, parts):
     with (
         corpus.loaded(location, size) as memory,
         served(location, memory) as (url, token, client),
-        mcp_caller(over_http(url, token)) as mcp,
+        mcp_caller(url, token) as mcp,
     ):
-        if "overheads" in parts:
-            overheads(location, memory, url, token, client, mcp)
         if "pages" in parts:
             browser = httpx2.Client(base_url=url, cookies={"hardwon_session": token}, timeout=600)
 
@@ -217,7 +132,7 @@ def measure(location, size, parts):
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, sizes=[10_000, 100_000], parts=["overheads", "pages", "each"])
+    options = arguments(__doc__, sizes=[10_000, 100_000], parts=["pages", "each"])
     for kind in options.stores:
         with corpus.place(kind) as location:
             for size in options.sizes:

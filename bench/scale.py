@@ -104,44 +104,6 @@ def graphs(location):
             show(f"{name}: records, ms", len(call(None)), round(median(call, range(7))))
 
 
-def history(location):
-    """One method with many episodes, and a pass over 100 new ones on top of them."""
-    with scratch(location, corpus.SUMMED) as memory:
-        memory.add({"kind": "method", "id": "m", "text": corpus.texts(1)[0]})
-        tasks, used, stored = iter(corpus.texts(101_000)), [{"type": "used", "to": "m"}], 0
-        for size in (50, 1000, 50_000, 100_000):
-            for batch in batches(range(size - stored), 2000):
-                memory.add_many(
-                    {
-                        "kind": "episode",
-                        "id": secrets.token_hex(8),
-                        "task": next(tasks),
-                        "outcome": "success",
-                        "links": used if size <= 50_000 else [],
-                    }
-                    for _ in batch
-                )
-            stored = size
-            if size in (50, 50_000):
-                live = Memory.open(location, space=memory.space_name)
-                report = median(lambda task: live.report("m", "success", task=task), corpus.queries(30))
-                show(
-                    f"{size:,} episodes of one method: report, recall, ms",
-                    f"{report:.1f}",
-                    f"{median(live.recall, corpus.queries(100)):.1f}",
-                )
-            else:
-                memory.consolidate()
-                for number in range(100):
-                    memory.report(
-                        None,
-                        "success",
-                        task=corpus.texts(5, size)[number % 5],
-                        actions=["look", f"do_{'abcde'[number % 5]}"],
-                    )
-                show(f"A pass over 100 new episodes on top of {size:,}: seconds", seconds(memory.consolidate))
-
-
 def whole_space(location):
     for size in (10_000, 100_000):
         with corpus.loaded(location, size) as memory:
@@ -192,7 +154,7 @@ def _ask_million(location):
 
 
 if __name__ == "__main__":
-    parts = ["starting", "importing", "beside_a_writer", "approximation", "graphs", "history", "whole_space", "million"]
+    parts = ["starting", "importing", "beside_a_writer", "approximation", "graphs", "whole_space", "million"]
     options = arguments(__doc__, parts=parts)
     for kind in options.stores:
         with corpus.place(kind) as location:

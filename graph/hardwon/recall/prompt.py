@@ -1,7 +1,7 @@
 """A packet as text for a model: within a budget, and fenced so that stored text stays data."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -99,59 +99,56 @@ def _disputes(packet: "Packet", id: str, brief: bool) -> Iterator[str]:
         )
 
 
-def _forms(packet: "Packet", heading: str, hit: "Hit") -> list[str]:
-    title = hit.record.headline() if hit.record else ""
-    head = f"[{hit.id}] {title[:200]} ({labels(hit)})"
+def _forms(packet: "Packet", heading: str, hit: "Hit") -> Iterator[str]:
+    """The shortest form, then the fullest, then one in between. Most hits get no further than the first."""
+
+    def form(*lines: str) -> str:
+        return f"{heading} " + quote("\n".join([f"[{hit.id}] {title[:200]} ({marks})", *lines]), 40_000)
+
+    title, marks = hit.record.headline() if hit.record else "", labels(hit)
+    disputes = list(_disputes(packet, hit.id, True))
+    yield form(*disputes, "(get it by id before use)")
     caveats = [f"Objection: {each.title}" for each in hit.caveats]
     checks = [f"Check first: {'; '.join(hit.to_check)}"] if hit.to_check else []
     body = [line for line in details(hit) if line and line != title]
-    long = [head, *_disputes(packet, hit.id, False), *checks, *body, *caveats]
+    yield form(*_disputes(packet, hit.id, False), *checks, *body, *caveats)
     gist = hit.record.corrected_approach if isinstance(hit.record, AntiPattern) else next(iter(body), "")
-    short = [
-        head,
-        *_disputes(packet, hit.id, True),
-        *checks[:1],
-        *caveats[:1],
-        f"{gist[:160]}... (get it by id for the rest)",
-    ]
-    least = [head, *_disputes(packet, hit.id, True), "(get it by id before use)"]
-    return [f"{heading} " + quote("\n".join(lines), 40_000) for lines in (long, short, least)]
+    yield form(*disputes, *checks, *caveats[:1], f"{gist[:160]}... (get it by id for the rest)")
+
+
+def _fitting(forms: Iterable[str], room: int) -> str | None:
+    return next((form for form in forms if len(form) <= 8 * room and tokens(form) < room), None)
 
 
 def render(packet: "Packet", max_tokens: int) -> str:
-    frame = tokens(f"{OPEN}\n{CLOSE}")
-    if max_tokens < frame:
-        if max_tokens < 0:
-            raise InvalidInputError("max_tokens: give zero or more.")
+    if max_tokens < 0:
+        raise InvalidInputError("max_tokens: give zero or more.")
+    if (room := max_tokens - tokens(f"{OPEN}\n{CLOSE}")) < 0:
         return ""
-    headings = {
+    sections = {
         "WARNING": packet.warnings,
         "METHOD": packet.methods,
         "KNOWN": packet.knowledge,
         "EPISODE": packet.episodes,
     }
     hits = {
-        hit.id: (heading, hit)
-        for heading, each in headings.items()
-        for hit in each
-        if "since_retracted" not in hit.flags
+        hit.id: (name, hit) for name, each in sections.items() for hit in each if "since_retracted" not in hit.flags
     }
-    forms = {id: _forms(packet, heading, hit) for id, (heading, hit) in hits.items()}
-    forms |= _notes(packet)
-    room, chosen = max_tokens - frame, dict[str, str]()
+    forms = {id: _forms(packet, *each) for id, each in hits.items()} | {
+        id: iter(each) for id, each in _notes(packet).items()
+    }
+    shortest, chosen = {id: next(each) for id, each in forms.items()}, dict[str, str]()
     order = [id for id in _by_priority(packet) if id in forms]
     # First make room for what matters most in its shortest form, then lengthen and add in the same order.
-    for pass_, ids in ((slice(-1, None), order[: _essentials(packet)]), (slice(None), order)):
+    for lengthen, ids in ((False, order[: _essentials(packet)]), (True, order)):
         for id in ids:
             warnings = [each for each in hits[id][1].warned_by if each in hits] if id in hits else []
             if any(each not in chosen for each in warnings):
                 continue  # a method is never shown without the warnings against it
             room += tokens(chosen[id]) + 1 if id in chosen else 0
-            if fitting := next(
-                (form for form in forms[id][pass_] if len(form) <= 8 * room and tokens(form) < room), None
-            ):
-                chosen[id] = fitting
-                room -= tokens(fitting) + 1
+            if least := _fitting([shortest[id]], room):
+                chosen[id] = (lengthen and _fitting(forms[id], room)) or least
+                room -= tokens(chosen[id]) + 1
     return "\n".join([OPEN, *(chosen[id] for id in forms if id in chosen), CLOSE])
 
 
@@ -173,7 +170,7 @@ def _notes(packet: "Packet") -> dict[str, list[str]]:
         if not any(each.id in conflict.records for conflict in packet.conflicts)
     }
     return notes | {
-        "\0assessment": [f"{state}. {quote(assessment.next_action, 400)}", state],
+        "\0assessment": [state, f"{state}. {quote(assessment.next_action, 400)}"],
         "\0receipt": [f"RECEIPT {packet.receipt}"],
     }
 
