@@ -15,7 +15,17 @@ from bench.doors import mcp_caller, served
 
 WHOLE_SPACE = ("verify", "validate", "groundedness", "reindex", "consolidate")
 """These read all that is stored, or all that is new, so scale.py times them."""
-PAGES = ["", "queue", "browse", "conflicts", "ideas", "record?id=r0", "lineage?id=r60", "recall?task=compress+a+folder"]
+PAGES = [
+    "",
+    "queue",
+    "browse",
+    "conflicts",
+    "ideas",
+    "record?id=r0",
+    "lineage?id=r60",
+    "recall?task=compress+a+folder",
+    "trajectory?id=timed",
+]
 serial = count(time.time_ns())
 
 
@@ -87,6 +97,23 @@ def command_line(name, given):
     return words
 
 
+def pages(memory, url, token):
+    """The ideas page is also timed just after a new idea, when it has to cluster."""
+    browser = httpx2.Client(base_url=url, cookies={"hardwon_session": token}, timeout=600)
+
+    def visit(path):
+        browser.get(path).raise_for_status()
+
+    def new_idea():
+        memory.add({"kind": "idea", "text": corpus.texts(1, next(serial))[0]})
+        return "ideas"
+
+    memory.report("r1", "success", task="compress a folder", trajectory="timed")
+    paths = [*PAGES, f"conflict?id={memory.conflicts(limit=1)[0].id}", f"receipt?id={memory.recall('x').receipt}"]
+    show("Console pages", *(f"/{path.partition('?')[0]} {median(visit, [path] * 7):.0f}" for path in paths))
+    show("Ideas, just after a new one", f"{median(visit, (new_idea() for _ in range(7))):.0f}")
+
+
 def measure(location, size, parts):
     with (
         corpus.loaded(location, size) as memory,
@@ -94,20 +121,7 @@ def measure(location, size, parts):
         mcp_caller(url, token) as mcp,
     ):
         if "pages" in parts:
-            browser = httpx2.Client(base_url=url, cookies={"hardwon_session": token}, timeout=600)
-
-            def visit(path):
-                browser.get(path).raise_for_status()
-
-            pages = [
-                *PAGES,
-                f"conflict?id={memory.conflicts(limit=1)[0].id}",
-                f"receipt?id={memory.recall('x').receipt}",
-            ]
-            show(
-                "Console pages",
-                *(f"/{page.partition('?')[0]} {median(visit, [page] * 3):.0f}" for page in pages),
-            )
+            pages(memory, url, token)
 
         def cli(name, given):
             result = CliRunner().invoke(

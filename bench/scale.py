@@ -1,6 +1,7 @@
 """Does time grow only as the job does?"""
 
 import json
+import os
 import secrets
 import subprocess
 import sys
@@ -22,8 +23,10 @@ def seconds(call):
 
 
 def starting(location):
-    def run(words):
-        subprocess.run([*HARDWON, *words], check=True, capture_output=True)
+    def run(words):  # with compiled bytecode, as an installed package has
+        subprocess.run(
+            [*HARDWON, *words], check=True, capture_output=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        )
 
     recall = ["--store", location, "--space", "corpus-100000", "recall", "compress a folder"]
     show(

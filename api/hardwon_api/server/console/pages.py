@@ -136,7 +136,7 @@ def ideas(memory: Memory, query: Query) -> dict[str, Any]:
         "regions": regions,
         "placed": placed,
         "map": drawings.idea_map(regions, placed),
-        "frontier": memory.frontier(),
+        "frontier": regions.frontier(),
     }
 
 
