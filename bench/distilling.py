@@ -15,7 +15,19 @@ from bench.retrieval import split
 WRITES = ("book_", "cancel_", "update_", "send_")
 
 
-def taubench(location, splits=20):
+def _offers(top, nearest):
+    """What each gives an agent to read, and the parts of it that name an action to take."""
+    text = "\n".join(line for hit in top for line in [hit.title, *prompt.details(hit)])
+    steps = [step for hit in top for step in hit.steps]
+    optional = [pivot for hit in top for pivot in hit.decision_pivots if pivot.startswith("Some runs also needed")]
+    return {
+        "top method": (text, steps + optional),
+        "top method, without its optional steps": (text, steps),
+        "nearest successful episode": (json.dumps(nearest["messages"]), next(chats.records(nearest))["actions"]),
+    }
+
+
+def taubench(location, splits=60):
     runs, model = rows("taubench/episodes.jsonl"), remembering()
     hits, sizes, leaks = defaultdict(list), defaultdict(list), 0
     for seed in range(splits):
@@ -32,16 +44,8 @@ def taubench(location, splits=20):
                 if needed := [action for action in run["gold_actions"] if action.startswith(WRITES)]:
                     top = memory.recall(run["task"], kind="method", limit=1).methods
                     nearest = won[int(np.argmax(vectors @ model([run["task"]])[0]))]
-                    offered = {
-                        "top method": "\n".join([top[0].title, *prompt.details(top[0])]) if top else "",
-                        "nearest successful episode": json.dumps(nearest["messages"]),
-                    }
-                    taken = {
-                        "top method": top[0].steps if top else [],
-                        "nearest successful episode": next(chats.records(nearest))["actions"],
-                    }
-                    for name, text in offered.items():
-                        hits[name].append(any(action in taken[name] for action in needed))
+                    for name, (text, named) in _offers(top, nearest).items():
+                        hits[name].append(any(action in each for action in needed for each in named))
                         sizes[name].append(prompt.tokens(text))
     for name, each in hits.items():
         show(

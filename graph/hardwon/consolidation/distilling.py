@@ -80,7 +80,6 @@ def plan(view: View, node: Node) -> Step | None:
     relatives = _relatives(view, own)
     alike = [each.attempt for each in relatives if _alike(own, each)]
     contrast = [each.attempt for each in relatives if each.attempt.failed != own.failed and each.task >= CLOSE_TASK]
-    other_ways = [each.attempt.steps for each in relatives if each.attempt.steps and not each.same_way]
     compose = partial(composing.method, failures=contrast[:SOURCES], purpose=own.purpose)
     for draft in (latest(view, id) for id in dict.fromkeys(each.node.state.get("distilled") for each in alike) if id):
         if not draft.state.get("erased") and (step := _join(view, own, draft, compose)):
@@ -90,11 +89,16 @@ def plan(view: View, node: Node) -> Step | None:
     if len(sources) < view.policy.distil_after and not rehearsed:
         return None
     record = composing.anti_pattern(view, sources, contrast, rehearsed) if own.failed else compose(sources)
-    # A run that ends in what most other runs only pass through, such as a look-up, did nothing worth a method.
-    idle = other_ways[2:] and not actions.lacking([own.purpose], [run[:-1] for run in other_ways])
-    if own.failed or (record["steps"] and not idle):
+    if own.failed or (record["steps"] and not _idle(own, relatives)):
         return _draft("drafted", record, sources, [*sources, *rehearsed])
     return None
+
+
+def _idle(own: Attempt, relatives: list[Relative]) -> bool:
+    """A run that ends in a step which like runs mostly go on from, such as a look-up, did nothing worth a method."""
+    runs = [each.attempt for each in relatives if any(actions.same(own.purpose, step) for step in each.attempt.steps)]
+    went_on = sum(not actions.same(own.purpose, run.steps[-1]) for run in runs)
+    return went_on > max(2, len(runs) - went_on)
 
 
 def _raw(view: View, attempt: Attempt) -> bool:
