@@ -10,8 +10,8 @@ from functools import cache
 
 import numpy as np
 from hardwon import Memory
+from hardwon.batching import batches
 from hardwon.embedding import Embedder
-from hardwon.upkeep import batches
 
 from bench.common import MODEL, remembering, rows
 from tools.neo4j_server import CACHE, neo4j

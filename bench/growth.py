@@ -4,7 +4,7 @@ import secrets
 from functools import partial
 
 from hardwon import Memory
-from hardwon.upkeep import batches
+from hardwon.batching import batches
 
 from bench import corpus
 from bench.common import arguments, in_turns, median, scratch, show

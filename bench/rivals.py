@@ -8,7 +8,7 @@ import uuid
 from datetime import UTC, datetime
 
 import numpy as np
-from hardwon.upkeep import batches
+from hardwon.batching import batches
 
 from bench import corpus
 from bench.common import MODEL

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 from hardwon import Memory, text
+from hardwon.batching import batches
 from hardwon.store import scoring
 from hardwon.store.base import Entry
-from hardwon.upkeep import batches
 
 from bench import corpus
 from bench.common import HARDWON, MODEL, arguments, median, milliseconds, scratch, show

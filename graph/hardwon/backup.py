@@ -14,7 +14,8 @@ from typing import Annotated, Any
 import orjson
 from pydantic import Field
 
-from hardwon import receipts, upkeep
+from hardwon import auditing, receipts, reindexing
+from hardwon.batching import batches
 from hardwon.errors import InvalidInputError, RefusedError
 from hardwon.ledger import PAGE, Change, Space, View, canonical_json, replay
 from hardwon.records.node import Node
@@ -40,6 +41,19 @@ def _nodes_at(view: View, nodes: list[Node], position: int) -> Iterator[dict[str
         yield asdict(node)
 
 
+def _section(view: View, section: str, position: int, place: str) -> tuple[list[Any], tuple[str, object] | None]:
+    """The lines after a place, and the section and place from which to go on."""
+    if section == "events":
+        events = [event for event in view.session.events(int(place), PAGE) if event.seq <= position]
+        return [{"event": list(event)} for event in events], ("events", events[-1].seq) if events else ("nodes", 0)
+    if section == "nodes":
+        nodes = [node for node in view.session.find(None, "", int(place), PAGE // 4) if node.seq <= position]
+        lines = [{"node": node} for node in _nodes_at(view, nodes, position)]
+        return lines, ("nodes", nodes[-1].seq) if nodes else ("receipts", 9999)
+    rows = receipts.older_than(view.space, place)
+    return [{"receipt": list(row)} for row in rows], ("receipts", rows[-1].at) if rows else None
+
+
 def backup(space: Space, *, after: Bookmark | None = None) -> Page[str]:
     """A page of the lossless export's lines. All pages show the ledger position at which the first was taken."""
     with space.read() as view:
@@ -54,21 +68,8 @@ def backup(space: Space, *, after: Bookmark | None = None) -> Page[str]:
             or (section != "receipts" and not place.isdigit())
         ):
             raise RefusedError("Something was erased while the backup was being taken. Take it again.")
-        lines: list[Any]
-        if section == "events":
-            events = [event for event in view.session.events(int(place), PAGE) if event.seq <= int(position)]
-            lines, onward = (
-                [{"event": list(event)} for event in events],
-                ("events", events[-1].seq) if events else ("nodes", 0),
-            )
-        elif section == "nodes":
-            nodes = [node for node in view.session.find(None, "", int(place), PAGE // 4) if node.seq <= int(position)]
-            lines = [{"node": node} for node in _nodes_at(view, nodes, int(position))]
-            onward = ("nodes", nodes[-1].seq) if nodes else ("receipts", 9999)
-        else:
-            rows = receipts.older_than(space, place)
-            lines, onward = [{"receipt": list(row)} for row in rows], ("receipts", rows[-1].at) if rows else None  # type: ignore[assignment]
-    cursor = f"{onward[0]} {position} {erasures} {onward[1]}" if onward else None
+        lines, onward = _section(view, section, int(position), place)
+    cursor = onward and f"{onward[0]} {position} {erasures} {onward[1]}"
     return Page[str](items=[canonical_json(line).decode() for line in lines], cursor=cursor)
 
 
@@ -133,13 +134,10 @@ def restore(space: Space, path: Path) -> int | None:
     links = (("links", node) for section, node in entries() if section == "node")  # once all their ends exist
     for stream in (entries(), links):
         for section, group in groupby(stream, lambda entry: entry[0]):
-            for items in (
-                upkeep.batches((item for _, item in group), PAGE)
-                if section in ("event", "node", "links", "receipt")
-                else ()
-            ):
-                _load(space, section, items)
-    if problems := upkeep.verify(space).problems:
+            if section in ("event", "node", "links", "receipt"):
+                for items in batches((item for _, item in group), PAGE):
+                    _load(space, section, items)
+    if problems := auditing.verify(space).problems:
         space.store.clear(space.name, index_only=False)
         raise RefusedError(f"{path} does not verify ({problems[0].id}: {problems[0].message}). Nothing was restored.")
-    return upkeep.rebuild(space)
+    return reindexing.rebuild(space)

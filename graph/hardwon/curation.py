@@ -4,19 +4,18 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue, ValidationError
+from pydantic import Field
 
 from hardwon import decisions, drafts, writing
 from hardwon.decisions import REASON, Decision, Patches
 from hardwon.drafts import Draft
 from hardwon.errors import InvalidInputError, NotFoundError, RefusedError
-from hardwon.ledger import Change, Space, new_id, stamp
-from hardwon.records.base import SYSTEM_PREFIX, Id, Uri, Words, explain
+from hardwon.ledger import Change, Space, stamp
+from hardwon.records.base import Id, Uri, Words
 from hardwon.records.kinds import PROCEDURAL
 from hardwon.records.node import ANCESTRY, Node
-from hardwon.records.policy import Policy
 from hardwon.records.views import Given
-from hardwon.rules import gate, sources, tracks
+from hardwon.rules import gate, sources
 
 Action = Literal[
     "promote", "demote", "deprecate", "accept", "release", "retract", "confirm", "merge", "dismiss", "snooze"
@@ -195,33 +194,3 @@ def release(space: Space, id: Id | None = None, *, reason: Words, source: Uri | 
         return decisions.make(change, "released", reason, _releases(change, waiting))
 
     return decide(space, "release", [id], reason=reason) if id else space.commit(by_source)
-
-
-def policy(space: Space) -> Policy:
-    """The space's thresholds, trusted sources and house rules."""
-    with space.read() as view:
-        return view.policy
-
-
-def set_policy(space: Space, changes: dict[str, JsonValue], *, reason: Words) -> Policy:
-    """Change fields of the policy. Records already stored keep their quarantine until released."""
-    if isinstance(shapes := changes.get("shapes"), str):
-        from hardwon.validation import check_house_rules
-
-        check_house_rules(shapes)
-
-    def decide(change: Change) -> Policy:
-        before = change.policy
-        try:
-            after = Policy.model_validate(before.model_dump() | changes)
-        except ValidationError as error:
-            raise InvalidInputError(f"policy: {explain(error, Policy)}") from None
-        note = change.note(reason)
-        change.head.policy = change.create(new_id(f"{SYSTEM_PREFIX}policy"), "policy", after.model_dump()).id
-        change.update(change.head.policy, "policy_set", note)
-        if any(getattr(before, name) != getattr(after, name) for name in ("threshold", "class_thresholds", "breadth")):
-            for method in [node.id for node in change.find("kind", "method") if "track" in node.state]:
-                tracks.assess(change, method)
-        return after
-
-    return space.commit(decide)

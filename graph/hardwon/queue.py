@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from hardwon import reading, review
+from hardwon import disputes, reading
 from hardwon.ledger import Space, View, stamp
 from hardwon.records.base import Model
 from hardwon.records.node import Node
@@ -39,7 +39,7 @@ class Item(Model):
     ids: list[str] = Field(description=f"What one `decide` would act on: at most {GROUP}, and then the next come up.")
     actions: list[str]
     records: list[Stored] = Field(description=f"The first {SHOWN}, or a conflict's sides.")
-    conflict: review.Conflict | None = None
+    conflict: disputes.Conflict | None = None
 
 
 def _waiting(view: View, concern: str) -> Iterator[Node]:
@@ -72,7 +72,7 @@ def _source(view: View, node: Node) -> str:
 
 def _item(view: View, concern: str, nodes: list[Node], detail: str = "") -> Item:
     why, actions = CONCERNS[concern]
-    conflict = review.describe(view, nodes[0]) if nodes[0].kind == "conflict" else None
+    conflict = disputes.describe(view, nodes[0]) if nodes[0].kind == "conflict" else None
     shown = view.many(side.id for side in conflict.sides).values() if conflict else nodes
     if concern == "unfinished" and len(nodes) == 1:
         detail = "; ".join(check.detail for check in gate.evaluate(view, nodes[0]).checks if not check.passed)

@@ -1,20 +1,18 @@
 """Nodes as callers see them. This is the one place that decides who may read quarantined text."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, Literal, TypedDict, Unpack
-
-import orjson
+from collections.abc import Iterator
+from typing import Any, TypedDict, Unpack
 
 from hardwon.ledger import Space, View, stamp
-from hardwon.records.base import Id, Model, Name, Time
+from hardwon.records.base import Id, Name, Time
 from hardwon.records.kinds import KINDS, Kind, Tier, tier
-from hardwon.records.node import ANCESTRY, Node, Status, Trust
+from hardwon.records.node import ANCESTRY, Node, State, Status, Trust
 from hardwon.records.views import Brief, Cursor, Limit, Page, Stored
 from hardwon.rules import tracks
-from hardwon.store.base import Event
 
 _OWN_TO_READ = ("claim", "idea", "episode")
-_MARKS = ("status", "quarantined", "retracted", "erased", "degraded", "proposal", "replacement", "version", "novelty")
+_SHOWN_AS_STORED = """kind recorded_at version status validation_state trust outcome novelty replacement
+    quarantined retracted erased degraded proposal""".split()
 
 
 class Filters(TypedDict, total=False):
@@ -27,20 +25,6 @@ class Filters(TypedDict, total=False):
     trajectory: Name | None
     since: Time | None
     until: Time | None
-
-
-class Happening(Model):
-    """An event of the ledger."""
-
-    seq: int
-    at: Time
-    subject: str
-    type: str
-    actor: str
-    reason: str | None
-    decision: str | None
-    change: dict[str, Any]
-    hash: str
 
 
 def readable(view: View, node: Node, reveal: bool = False) -> bool:
@@ -74,55 +58,46 @@ def track_of(view: View, node: Node) -> Any:
     return summary.model_copy(update={"cost": {names[id]: total / runs for id, (total, runs) in track["cost"].items()}})
 
 
-def fields(view: View, node: Node, reveal: bool = False) -> dict[str, Any]:
-    state: Any = node.state
-    shown = {key: state[key] for key in _MARKS if key in state}
-    shown |= {
-        "id": node.id,
-        "kind": node.kind,
-        "author": view.name(state["author"]),
-        "recorded_at": state["recorded_at"],
-        "validation_state": state["validation_state"],
-        "trust": state["trust"],
+def _attribution(view: View, node: Node) -> dict[str, Any]:
+    state = node.state
+    return {
+        "originator": originator(view, node),
+        "asserted": state.get("asserted", False),
+        "origin": state["origin"],
+        "parents": node.targets(*ANCESTRY),
+        "hops": state.get("hops", 0),
+        "epistemic_position": state["position"],
+        "ground_truth_access": state["access"],
+    }
+
+
+def _relations(state: State) -> dict[str, Any]:
+    links = (each for each in sorted(state.get("links", {}).items()) if each[0] not in ("cites", "attributed_to"))
+    return {
+        "links": [{"type": type_, "to": to} for type_, targets in links for to in targets],
         "superseded_by": sorted(state.get("successors", ())),
-        "flags": sorted([*state.get("flags", ()), *(mark for mark in ("undermined", "restates") if mark in state)]),
-        "links": [
-            {"type": type_, "to": to}
-            for type_, targets in sorted(state.get("links", {}).items())
-            if type_ not in ("cites", "attributed_to")
-            for to in targets
-        ],
         "warned_by": sorted(state.get("warnings", ())),
         "objections": sorted(state.get("objections", ())),
         "conflicts": sorted(id for id, is_open in state.get("conflicts", {}).items() if is_open),
-        "attribution": {
-            "originator": originator(view, node),
-            "asserted": state.get("asserted", False),
-            "origin": state["origin"],
-            "parents": node.targets(*ANCESTRY),
-            "hops": state.get("hops", 0),
-            "epistemic_position": state["position"],
-            "ground_truth_access": state["access"],
-        },
     }
+
+
+def fields(view: View, node: Node, reveal: bool = False) -> dict[str, Any]:
+    """The fields of a `Stored`."""
+    state: Any = node.state
+    shown = {key: state[key] for key in _SHOWN_AS_STORED if key in state} | _relations(state)
+    shown |= {"id": node.id, "author": view.name(state["author"]), "attribution": _attribution(view, node)}
+    shown["flags"] = sorted([*state.get("flags", ()), *(mark for mark in ("undermined", "restates") if mark in state)])
     if node.kind == "method":
         shown["track"] = track_of(view, node)
+    if node.kind == "episode":
+        shown |= {"judgment": state.get("judgment"), "prediction_error": state.get("surprise")}
     if "override" in state:
         shown["override"] = view[state["override"]].content.get("text", "(erased)")
-    if node.kind == "episode":
-        shown |= {
-            "outcome": state["outcome"],
-            "judgment": state.get("judgment"),
-            "prediction_error": state.get("surprise"),
-        }
     if readable(view, node, reveal):
         record = node.record
-        shown |= {
-            "record": record,
-            "title": record.title,
-            "text": record.text,
-            "synthetic": record.provenance.synthetic,
-        }
+        shown |= {"record": record, "title": record.title, "text": record.text}
+        shown["synthetic"] = record.provenance.synthetic
         if declared := node.content.get("judgment"):
             shown["judgment"] = declared
     return shown
@@ -200,45 +175,3 @@ def page(
 def versions(view: View, id: str) -> list[Node]:
     """Every version of a record, forks included, oldest first."""
     return view.walk([view.walk([id], ["supersedes"], inward=False)[0].id], ["supersedes"], inward=True)
-
-
-class History(Model):
-    versions: list[Stored]
-    events: list[Happening]
-
-
-def history(space: Space, id: Id, *, events: Literal["decisions", "all"] = "decisions") -> History:
-    """A record's versions, and what happened to them. `all` adds the store's own bookkeeping."""
-    with space.read() as view:
-        nodes = versions(view, view.record(id).id)
-        found = view.session.histories([node.id for node in nodes])
-        routine = ('"type":"tracked"}', '"type":"counted"}', '"type":"inherited"}')
-        kept = [event for event in found if events == "all" or not event.body.endswith(routine)]
-        return History(versions=[present(view, node) for node in nodes], events=happenings(view, kept))
-
-
-def changes(space: Space, *, after: Cursor = 0, limit: Limit = 100) -> Page[Happening]:
-    """The ledger from a position on. The cursor is always set, so that a follower can poll with it."""
-    with space.read() as view:
-        events = view.session.events(after, limit)
-        return Page[Happening](items=happenings(view, events), cursor=events[-1].seq if events else after)
-
-
-def happenings(view: View, events: Iterable[Event]) -> list[Happening]:
-    bodies = [(event, orjson.loads(event.body)) for event in events]
-    names = view.names(body["actor"] for _, body in bodies)
-    notes = view.many(body["note"] for _, body in bodies if "note" in body)
-    return [
-        Happening(
-            seq=event.seq,
-            at=event.at,
-            subject=event.subject,
-            type=body["type"],
-            actor=names.get(body["actor"], ""),
-            reason=notes[body["note"]].content.get("text", "(erased)") if "note" in body else None,
-            decision=body.get("note"),
-            change=body["patch"],
-            hash=event.hash,
-        )
-        for event, body in bodies
-    ]

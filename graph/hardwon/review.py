@@ -1,68 +1,17 @@
-"""Moving records through the validation states, and settling conflicts."""
+"""Moving records through the validation states."""
 
-from itertools import combinations
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import Field
-
-from hardwon import curation, decisions, drafts, reading, writing
+from hardwon import decisions, drafts, reading, writing
 from hardwon.decisions import Decision
 from hardwon.drafts import Draft
-from hardwon.errors import InvalidInputError, RefusedError
-from hardwon.ledger import Change, Space, View
-from hardwon.records.base import Context, Id, Model, Provenance, Time, Words
-from hardwon.records.conditions import differing
+from hardwon.errors import RefusedError
+from hardwon.ledger import Change, Space
+from hardwon.records.base import Id, Provenance, Words
 from hardwon.records.kinds import PROCEDURAL
-from hardwon.records.node import Node
-from hardwon.records.views import Brief, Cursor, Limit, Page, Stored
+from hardwon.records.views import Stored
 from hardwon.rules import conflicts as rules
-from hardwon.rules.conflicts import Cause
 from hardwon.rules.provenance import dependence
-
-SIDES_SHOWN = 12
-
-
-class Conflict(Model):
-    id: str
-    cause: Cause = Field(description="A `suspected` one comes from the wording alone, and blocks nothing.")
-    records: list[str] = Field(description="Every side.")
-    sides: list[Brief] = Field(description=f"Up to {SIDES_SHOWN} of them, those that differ first.")
-    opened_at: Time
-    resolution: str | None = None
-
-
-def describe(view: View, conflict: Node) -> Conflict:
-    sides = rules.sides(view, conflict) or list(view.many(conflict.state["members"]).values())
-    distinct = {rules.stand(node): node for node in reversed(sides)}
-    firsts = sorted(distinct.values(), key=lambda node: node.seq)[:SIDES_SHOWN]
-    shown = list({node.id: node for node in [*firsts, *sides[:SIDES_SHOWN]]}.values())[:SIDES_SHOWN]
-    return Conflict(
-        id=conflict.id,
-        cause=conflict.state["cause"],
-        records=[node.id for node in sides],
-        sides=[reading.brief(view, node) for node in shown],
-        opened_at=conflict.state["recorded_at"],
-        resolution=conflict.state.get("resolution"),
-    )
-
-
-def conflicts(
-    space: Space, *, record: Id | None = None, settled: bool = False, after: Cursor = 0, limit: Limit = 1000
-) -> Page[Conflict]:
-    """The open conflicts of a space or of one record, newest first. `settled` adds the closed ones."""
-    with space.read() as view:
-        found = view.find("kind", "conflict", after, newest=True)
-        if record:
-            own = view.many(view.record(record).state.get("conflicts", ())).values()
-            found = (each for each in sorted(own, key=lambda node: -node.seq) if not after or each.seq < after)
-        wanted = (each for each in found if rules.sides(view, each) or (settled and each.state.get("resolution")))
-        return Page[Conflict].cut(wanted, limit, lambda node: describe(view, node), lambda node: node.seq)
-
-
-def conflict(space: Space, id: Id) -> Conflict:
-    """One conflict, open or settled."""
-    with space.read() as view:
-        return describe(view, view.record(id, "conflict"))
 
 
 def _object(space: Space, id: str, force: str, reason: str, provenance: Provenance | None) -> Stored:
@@ -112,66 +61,3 @@ def crystallize(space: Space, id: Id, *, reason: Words) -> Decision:
         return decisions.make(change, "crystallized", reason, {id: {"crystallized": True}})
 
     return space.commit(decide)
-
-
-def settle(
-    space: Space,
-    id: Id,
-    resolution: Literal["keep", "scope", "dismiss"],
-    *,
-    reason: Words,
-    keep: Id | None = None,
-    scopes: dict[Id, Context] | None = None,
-) -> Decision:
-    """Close a conflict: `keep` one side and deprecate its rivals, `scope` each to a context, or `dismiss` it."""
-    if (resolution == "keep") != bool(keep) or (resolution == "scope") != bool(scopes):
-        raise InvalidInputError("Give `keep` with the resolution keep, `scopes` with scope, and neither with dismiss.")
-    with space.read() as view:
-        revisions = _scoped(view, _sides(view, id), scopes, reason) if scopes else []
-    fresh = drafts.check(space, revisions)
-    drafts.embed(space, fresh)
-
-    def decide(change: Change) -> Decision:
-        sides, patches = _sides(change, id), curation.closing(change[id], resolution, keep)
-        if keep and keep not in sides:
-            raise InvalidInputError(f"keep: give one of the sides: {', '.join(list(sides)[:SIDES_SHOWN])}.")
-        for loser in (node for node in sides.values() if keep and rules.opposed(change[id], node, sides[keep])):
-            replacement = keep if keep and sides[keep].kind == loser.kind else None
-            lost = (
-                {loser.id: {"retracted": True}}
-                if loser.kind == "episode"
-                else curation.deprecation(change, loser, replacement)
-            )
-            patches[loser.id] |= lost[loser.id]
-        decision = decisions.make(change, "settled", reason, patches)
-        writing.insert(change, fresh)
-        return decision.model_copy(
-            update={"records": [*decision.records, *(reading.brief(change, change[d.id]) for d in fresh)]}
-        )
-
-    return space.commit(decide)
-
-
-def _sides(view: View, id: str) -> dict[str, Node]:
-    if not (sides := rules.sides(view, view.record(id, "conflict"))):
-        raise RefusedError(f"Conflict {id!r} is not open. To reopen a settled one, undo its decision.")
-    return {node.id: node for node in sides}
-
-
-def _scoped(view: View, sides: dict[str, Node], scopes: dict[str, Context], reason: str) -> list[Draft]:
-    if scopes.keys() != sides.keys():
-        raise InvalidInputError(f"scopes: give a context for each side: {', '.join(list(sides)[:SIDES_SHOWN])}.")
-    contexts = {id: sides[id].record.context | scope for id, scope in scopes.items()}
-    for one, other in combinations(sides, 2):
-        if rules.stand(sides[one]) != rules.stand(sides[other]) and not differing(contexts[one], contexts[other]):
-            raise InvalidInputError(
-                f"scopes: {one!r} and {other!r} would still overlap. Give them different values of one key."
-            )
-    revisions = []
-    for id, node in sides.items():
-        links = [link for link in node.record.links if link.type not in ("contradicts", "supersedes", "derived_from")]
-        revisions.append(writing.revision(view, node, {"context": contexts[id], "links": links}, reason))
-        # Scoping narrows where a record holds. It takes nothing from its standing.
-        revisions[-1].marks = {key: node.state.get(key) for key in ("crystallized", "status", "promoted_at", "shown")}
-        revisions[-1].marks["shown"] = sorted(node.state.get("warnings", ()))
-    return revisions

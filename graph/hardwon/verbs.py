@@ -7,22 +7,27 @@ from contextlib import asynccontextmanager
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
 
 from hardwon import (
+    auditing,
     backup,
     consolidation,
     curation,
     decisions,
+    disputes,
     envelopes,
+    erasure,
     evidence,
+    history,
     ideas,
     ingestion,
     lineage,
+    policies,
     queue,
     reading,
     recall,
     receipts,
+    reindexing,
     review,
     tokens,
-    upkeep,
     withdrawal,
     writing,
 )
@@ -68,8 +73,8 @@ class Table(ABC):
     revise = Verb(writing.revise, "agent", "POST records/{id}/revise")
     get = Verb(reading.get, "reader", "GET records/{id}")
     page = Verb(reading.page, "reader", "GET records")
-    history = Verb(reading.history, "reader", "GET records/{id}/history")
-    changes = Verb(reading.changes, "reader", "GET changes")
+    changes = Verb(history.changes, "reader", "GET changes")
+    history = Verb(history.history, "reader", "GET records/{id}/history")
     # Recall and evidence
     check = Verb(recall.check, "reader", "POST check")
     recall = Verb(recall.recall, "reader", "POST recall")
@@ -93,16 +98,16 @@ class Table(ABC):
     release = Verb(curation.release, "curator", "POST records/{id}/release")
     decide = Verb(curation.decide, "curator", "POST decisions")
     undo = Verb(decisions.undo, "curator", "POST undo")
-    policy = Verb(curation.policy, "reader", "GET policy")
-    set_policy = Verb(curation.set_policy, "curator", "POST policy")
+    policy = Verb(policies.policy, "reader", "GET policy")
+    set_policy = Verb(policies.set_policy, "curator", "POST policy")
     # Validation and conflicts
     challenge = Verb(review.challenge, "agent", "POST records/{id}/challenge")
     qualify = Verb(review.qualify, "agent", "POST records/{id}/qualify")
     corroborate = Verb(review.corroborate, "agent", "POST records/{id}/corroborate")
     crystallize = Verb(review.crystallize, "curator", "POST records/{id}/crystallize")
-    conflicts = Verb(review.conflicts, "reader", "GET conflicts")
-    conflict = Verb(review.conflict, "reader", "GET conflicts/{id}")
-    settle = Verb(review.settle, "curator", "POST conflicts/{id}/settle")
+    conflicts = Verb(disputes.conflicts, "reader", "GET conflicts")
+    conflict = Verb(disputes.conflict, "reader", "GET conflicts/{id}")
+    settle = Verb(disputes.settle, "curator", "POST conflicts/{id}/settle")
     # Attribution
     originals = Verb(lineage.originals, "reader", "GET records/{id}/originals")
     groundedness = Verb(lineage.groundedness, "reader", "GET groundedness")
@@ -112,7 +117,7 @@ class Table(ABC):
     impact = Verb(withdrawal.impact, "reader", "GET records/{id}/impact")
     retract = Verb(withdrawal.retract, "curator", "POST records/{id}/retract")
     restore = Verb(withdrawal.restore, "curator", "POST records/{id}/restore")
-    erase = Verb(withdrawal.erase, "admin", "POST records/{id}/erase")
+    erase = Verb(erasure.erase, "admin", "POST records/{id}/erase")
     # Ideas
     novelty = Verb(ideas.novelty, "reader", "POST novelty")
     diverse = Verb(ideas.diverse, "reader", "POST diverse")
@@ -125,9 +130,9 @@ class Table(ABC):
     # Exchange and upkeep
     ingest = Verb(ingestion.ingest, "agent", "POST imports")
     backup = Verb(backup.backup, "curator", "GET backup")
-    validate = Verb(upkeep.validate, "reader", "GET validation")
-    verify = Verb(upkeep.verify, "reader", "GET verification")
-    reindex = Verb(upkeep.reindex, "admin", "POST reindex")
+    validate = Verb(auditing.validate, "reader", "GET validation")
+    verify = Verb(auditing.verify, "reader", "GET verification")
+    reindex = Verb(reindexing.reindex, "admin", "POST reindex")
     token_create = Verb(tokens.create, "admin", "POST tokens")
     token_list = Verb(tokens.tokens, "admin", "GET tokens")
     token_revoke = Verb(tokens.revoke, "admin", "POST tokens/{id}/revoke")

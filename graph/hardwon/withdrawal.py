@@ -1,17 +1,16 @@
-"""What rests on a record, and taking records back: for now, or for good."""
+"""What rests on a record, and taking records back."""
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
-import orjson
 from pydantic import Field
 
-from hardwon import decisions, reading, receipts, text
+from hardwon import decisions, reading, receipts
 from hardwon.decisions import Decision
 from hardwon.errors import InvalidInputError, RefusedError
 from hardwon.ledger import Change, Space, View, stamp
 from hardwon.records.base import Id, Model, Name, Time, Uri, Words
-from hardwon.records.node import ANCESTRY, RELIANCE, Node
+from hardwon.records.node import RELIANCE, Node
 from hardwon.records.views import Brief
 from hardwon.rules import sources
 
@@ -36,12 +35,6 @@ class Impact(Model):
 class Retraction(Impact):
     retracted: list[str]
     decision: str | None = Field(description="Pass it to `undo`. Null for a dry run.")
-
-
-class Erasure(Model):
-    erased: list[str]
-    receipts: int = Field(description="Receipts that were stripped of their text.")
-    out_of_reach: list[str]
 
 
 def _roots(view: View, id: str | None, source: str | None, actor: str | None, since: Time | None) -> list[Node]:
@@ -142,92 +135,3 @@ def restore(space: Space, id: Id, *, reason: Words) -> Decision:
         return decisions.make(change, "restored", reason, {id: {"retracted": None}})
 
     return space.commit(decide)
-
-
-def _vocabulary(nodes: Iterable[Node]) -> set[str]:
-    return {word for node in nodes for word in text.words(repr(list(node.content.values())))}
-
-
-def _quotations(view: View, doomed: dict[str, Node]) -> Iterator[Node]:
-    """Each version of a draft that has words from these records which none of its other sources has."""
-    for draft in view.walk(list(doomed), ANCESTRY, inward=True):
-        if draft.state.get("drafted") and draft.id not in doomed:
-            grounds = [node for node in view.walk([draft.id], ANCESTRY, inward=False) if not node.state.get("drafted")]
-            lost = _vocabulary(node for node in grounds if node.id in doomed)
-            lost -= _vocabulary(node for node in grounds if node.id not in doomed)
-            versions = view.walk([draft.id], ["supersedes"], inward=True)
-            yield from (version for version in versions if _vocabulary([version]) & lost)
-
-
-def _doomed(view: View, id: str | None, actor: str | None) -> dict[str, Node]:
-    if id:
-        node = view.record(id)
-        # A revision that never took its parent's place does not take its parent with it.
-        stood = all(
-            id in parent.state.get("successors", ()) for parent in view.many(node.targets("supersedes")).values()
-        )
-        named = reading.versions(view, id) if stood else view.walk([id], ["supersedes"], inward=True)
-    else:
-        asked = {
-            each.removeprefix(receipts.RELATED)
-            for row in receipts.rows(view.space, actor=actor)
-            for each in row.served
-            if each.startswith(receipts.RELATED)
-        }
-        gaps = (node for node in view.many(asked).values() if node.kind == "lacuna" and node.state.get("drafted"))
-        named = [*reading.select(view, {"author": actor}), *gaps]
-    doomed = {node.id: node for node in named}
-    return doomed | {node.id: node for node in _quotations(view, doomed)}
-
-
-def _leavings(change: Change, doomed: dict[str, Node]) -> set[str]:
-    """The reasons given about these records, and the sources that nothing else names."""
-    notes = {orjson.loads(event.body).get("note") for event in change.session.histories(doomed)}
-    cited = {source for node in doomed.values() for source in node.targets("cites")}
-    citing = (
-        node for node in change.pointing_at(cited, "cites") if node.id not in doomed and not node.state.get("erased")
-    )
-    return {note for note in notes if note} | cited - {source for node in citing for source in node.targets("cites")}
-
-
-def erase(
-    space: Space,
-    id: Id | None = None,
-    *,
-    reason: Words,
-    actor: Name | None = None,
-    everything: bool = False,
-    dry_run: bool = False,
-) -> Erasure:
-    """Destroy a record with all its versions, an actor's records and name, or the whole space. It cannot be undone."""
-    if sum(map(bool, (id, actor, everything))) != 1:
-        raise InvalidInputError("Give one of id, actor and everything.")
-
-    def decide(change: Change) -> list[str]:
-        records = _doomed(change, id, actor)
-        others = _leavings(change, records)
-        if actor:
-            others |= {node.id for node in change.find("author", change.actor_id(actor)) if node.kind == "note"}
-            others |= change.many([change.actor_id(actor)]).keys()
-        note = decisions.make(change, "retracted", reason, {id: {"retracted": True} for id in records}).id
-        for each in [*records, *sorted(others)]:
-            change.destroy(each, note)
-        return list(records)
-
-    if everything or dry_run:
-        with space.read(unfinished=True) as view:
-            erased = [node.id for node in reading.select(view, {})] if everything else list(_doomed(view, id, actor))
-    if dry_run:
-        return Erasure(erased=erased, receipts=0, out_of_reach=["everything: this was a dry run"])
-    if everything:
-        stripped = sum(1 for _ in receipts.rows(space))
-        space.store.clear(receipts.span_buffer(space).name, index_only=False)
-        space.store.clear(space.name, index_only=False)
-    else:
-        erased = space.commit(decide)
-        stripped = receipts.strip(
-            space, receipts.rows(space, served=[*erased, *(receipts.RELATED + id for id in erased)])
-        )
-        stripped += receipts.strip(space, receipts.rows(space, actor=actor), actor="(erased)") if actor else 0
-    beyond = ["exports and backups made earlier", space.store.scrub(space.name)]
-    return Erasure(erased=erased, receipts=stripped, out_of_reach=[each for each in beyond if each])

@@ -19,6 +19,9 @@ from hardwon_api.cli import Target, display, generated
 from hardwon_api.cli.generated import JSON_FLAG, connect, parameters, perform
 
 _BUILDERS: dict[str, Callable[[], click.Command]] = {}
+_consolidate_every = click.option(
+    "--consolidate-every", default=60.0, show_default=True, type=click.FloatRange(0), help="Seconds. 0 turns it off."
+)
 
 
 def find(name: str) -> click.Command | None:
@@ -198,9 +201,7 @@ _BUILDERS["token"] = _token
     type=click.FloatRange(0.1),
     help="Requests a second, for each token and worker.",
 )
-@click.option(
-    "--consolidate-every", default=60.0, show_default=True, type=click.FloatRange(0), help="Seconds. 0 turns it off."
-)
+@_consolidate_every
 def _serve(as_json: bool, **options: Any) -> None:
     """Serve HTTP, MCP, OTLP and the console."""
     from hardwon_api.server import Settings, serve
@@ -210,9 +211,7 @@ def _serve(as_json: bool, **options: Any) -> None:
 
 
 @_command("mcp")
-@click.option(
-    "--consolidate-every", default=60.0, show_default=True, type=click.FloatRange(0), help="Seconds. 0 turns it off."
-)
+@_consolidate_every
 def _mcp(consolidate_every: float, as_json: bool) -> None:
     """Serve MCP on standard input and output: as an agent named after the client, unless --role or --actor is given."""
     from hardwon_api.mcp_server import serve_stdio

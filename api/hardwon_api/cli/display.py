@@ -8,14 +8,14 @@ from typing import Any
 import click
 from hardwon import Hit, Packet, Stored
 from hardwon.decisions import Decision
+from hardwon.disputes import Conflict
 from hardwon.envelopes import Envelope
 from hardwon.exchange.options import Imported, Table
+from hardwon.history import Happening, History
 from hardwon.lineage import Lineage
 from hardwon.queue import Item
-from hardwon.reading import Happening, History
 from hardwon.recall import prompt
 from hardwon.records.views import Brief, Page
-from hardwon.review import Conflict
 from hardwon.rules.gate import Gate
 from hardwon.tokens import NewToken
 from hardwon.withdrawal import Impact

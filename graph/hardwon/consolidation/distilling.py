@@ -75,7 +75,7 @@ def _alike(own: Attempt, other: Relative) -> bool:
 
 def plan(view: View, node: Node) -> Step | None:
     own = Attempt(node)
-    if not _raw(view, own) or not (own.steps or (own.failed and (own.episode.diagnosis or node.targets("used")))):
+    if not _unspent(view, own) or not (own.steps or (own.failed and (own.episode.diagnosis or node.targets("used")))):
         return None
     relatives = _relatives(view, own)
     alike = [each.attempt for each in relatives if _alike(own, each)]
@@ -84,7 +84,7 @@ def plan(view: View, node: Node) -> Step | None:
     for draft in (latest(view, id) for id in dict.fromkeys(each.node.state.get("distilled") for each in alike) if id):
         if not draft.state.get("erased") and (step := _join(view, own, draft, compose)):
             return step
-    sources = sorted([own, *(each for each in alike if _raw(view, each))][:SOURCES], key=lambda each: each.node.seq)
+    sources = sorted([own, *(each for each in alike if _unspent(view, each))][:SOURCES], key=lambda each: each.node.seq)
     rehearsed = [each.attempt for each in relatives if _worked_in_rehearsal(own, each)][:1]
     if len(sources) < view.policy.distil_after and not rehearsed:
         return None
@@ -101,7 +101,7 @@ def _idle(own: Attempt, relatives: list[Relative]) -> bool:
     return went_on > max(2, len(runs) - went_on)
 
 
-def _raw(view: View, attempt: Attempt) -> bool:
+def _unspent(view: View, attempt: Attempt) -> bool:
     """Whether it could yet go into a draft. A success with a stored method is only that method's evidence."""
     node = attempt.node
     known = "distilled" in node.state or (not attempt.failed and tracks.methods_used(view, node))

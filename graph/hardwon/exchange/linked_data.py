@@ -10,11 +10,11 @@ from rdflib.plugins.sparql.algebra import traverse
 from rdflib.plugins.sparql.parser import parseQuery
 
 from hardwon import rdf
+from hardwon.batching import batches
 from hardwon.errors import HardwonError, InvalidInputError
 from hardwon.exchange.options import Table
 from hardwon.rdf import HW, Triple
 from hardwon.records.views import Stored
-from hardwon.upkeep import batches
 
 _PREFIXES = {"hw": HW, "prov": PROV, "rdfs": RDFS, "rdf": RDF}
 _IN_PROV = {
@@ -84,13 +84,10 @@ def _graph(space: str, records: Iterable[Stored]) -> Graph:
 
 def write(file: TextIO, space: str, records: Iterable[Stored], format: str) -> int:
     count = 0
+    context = {prefix: str(namespace) for prefix, namespace in _PREFIXES.items()}
+    options: Any = {"format": "turtle"} if format == "turtle" else {"format": "json-ld", "context": context}
     # Turtle documents can be joined end to end, so Turtle is written in bounded memory.
     for batch in batches(records, 1000) if format == "turtle" else [list(records)]:
-        options: Any = (
-            {"format": "turtle"}
-            if format == "turtle"
-            else {"format": "json-ld", "context": {k: str(v) for k, v in _PREFIXES.items()}}
-        )
         file.write(_graph(space, batch).serialize(**options))
         count += len(batch)
     return count

@@ -3,7 +3,8 @@
 import base64
 import binascii
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from itertools import count
@@ -105,26 +106,27 @@ def _bare_keys(frontmatter: str) -> str:
     return "".join(line.replace('"', "", 2) for line in frontmatter.splitlines(keepends=True) if line)
 
 
+def _skills(verbs: Verbs, promoted_only: bool, taken: Callable[[str], bool]) -> dict[str, dict[str, bytes]]:
+    """Each skill's files, under a name that is not taken."""
+    found: dict[str, dict[str, bytes]] = {}
+    for stored in verbs.each(kind="method", status="promoted" if promoted_only else None):
+        held = stored.quarantined or stored.proposal or stored.status == "deprecated"
+        if isinstance(method := stored.record, Method) and not held:
+            base = skills.slug(method.headline())[:56].strip("-") or "method"
+            names = (base if number == 1 else f"{base}-{number}" for number in count(1))
+            name = next(name for name in names if name not in found and not taken(name))
+            found[name] = _files(verbs, stored, method, name)
+    return found
+
+
 def write(verbs: Verbs, space: str, folder: Path, promoted_only: bool) -> Exported:
     folder.mkdir(parents=True, exist_ok=True)
     folder = folder.resolve()
     manifest = folder / f".hardwon-{space}.json"
     before: dict[str, str] = json.loads(manifest.read_text("utf-8")) if manifest.is_file() else {}
-    ours, wanted, names = {path.partition("/")[0] for path in before}, dict[str, bytes](), set[str]()
-    for stored in verbs.each(kind="method", status="promoted" if promoted_only else None):
-        if isinstance(method := stored.record, Method) and not (
-            stored.quarantined or stored.proposal or stored.status == "deprecated"
-        ):
-            base = skills.slug(method.headline())[:56].strip("-") or "method"
-            free = (name for n in count(1) if (name := base if n == 1 else f"{base}-{n}") not in names)
-            names.add(
-                name := next(
-                    each
-                    for each in free
-                    if each in ours or not ((folder / each).exists() or (folder / each).is_symlink())
-                )
-            )
-            wanted |= _files(verbs, stored, method, name)
+    ours = {path.partition("/")[0] for path in before}
+    found = _skills(verbs, promoted_only, lambda name: name not in ours and os.path.lexists(folder / name))
+    wanted = {path: data for files in found.values() for path, data in files.items()}
     notes, after = [], dict[str, str]()
     for name in sorted(before.keys() | wanted.keys()):
         path = folder / name
@@ -143,4 +145,4 @@ def write(verbs: Verbs, space: str, folder: Path, promoted_only: bool) -> Export
                     (folder / parent).rmdir()
     manifest.unlink(missing_ok=True)
     manifest.write_text(json.dumps(after, indent=1), "utf-8")
-    return Exported(records=len(names), notes=notes)
+    return Exported(records=len(found), notes=notes)

@@ -6,7 +6,7 @@ import orjson
 from pydantic import Field
 from pydantic_core import to_jsonable_python
 
-from hardwon import reading, review
+from hardwon import disputes, reading
 from hardwon.ledger import Space, View, new_id, stamp
 from hardwon.reading import Filters
 from hardwon.recall import assessment, expansion, selection
@@ -39,14 +39,16 @@ def recall(
         chosen = selection.select(view, query)
         sections = expansion.expand(view, query, chosen)
         mentioned = view.many([*(hit.id for hits in sections.values() for hit in hits), *chosen.omitted])
-        disputes = [review.describe(view, conflict) for conflict in conflicts.open_conflicts(view, mentioned.values())]
+        contested = [
+            disputes.describe(view, conflict) for conflict in conflicts.open_conflicts(view, mentioned.values())
+        ]
         packet = Packet(
             task=task,
             strategy=strategy,
             **sections,
-            conflicts=disputes,
+            conflicts=contested,
             omitted=list(chosen.omitted.values()),
-            assessment=assessment.assess(sections, disputes, chosen),
+            assessment=assessment.assess(sections, contested, chosen),
             receipt=new_id("receipt"),
         )
     request = {"context": context, "limit": limit, "as_of": as_of, "strategy": strategy, "risk": risk, "rerank": rerank}

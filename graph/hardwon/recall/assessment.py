@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from math import exp
 
+from hardwon.disputes import Conflict
 from hardwon.recall.packet import Assessment, Hit, Unknown
 from hardwon.recall.selection import Selection
 from hardwon.records.kinds import Lacuna
-from hardwon.review import Conflict
 
 UNSURE = 0.2
 

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
+from hardwon.disputes import Conflict
 from hardwon.recall import prompt
 from hardwon.recall.query import Strategy
 from hardwon.records.base import Model
 from hardwon.records.views import Brief, Stored
-from hardwon.review import Conflict
 
 Support = Literal["grounded", "inferred", "speculative", "conflicted", "stale", "blocked"]
 Unknown = Literal["not_retrieved", "no_evidence", "conflicting", "out_of_scope"]
