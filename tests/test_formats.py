@@ -23,6 +23,11 @@ def assert_whole(memory, tmp_path):
         memory.recall(TASK).methods[0].track.trials == 18
         and memory.lineage("best-practice").originator == "on-call engineer"
     )
+    assert (
+        len(memory.receipts(record="canary", limit=1000))
+        == sum(b'"receipt":[' in line and b'"canary"' in line.partition(b"],")[0] for line in lines)
+        > 0
+    )
     assert memory.queue() and memory.add(method("new")) and memory.verify().ok
 
 

@@ -268,3 +268,16 @@ def test_verify_finds_an_edit_behind_its_back(memory, location, sql, cypher, mes
             db.execute(sql)
     result = memory.verify()
     assert not result.ok and message in result.problems[0].message
+
+
+def test_receipts_are_found_by_each_record_that_they_served_whatever_its_id(memory, location, opened):
+    odd = ['say "hi" \\', "a OR b*", "A OR B*", "/x/ \\u12 (", "检索"]
+    twin = opened(location)
+    for each in (memory, twin):
+        each.add_many(method(id, tags=[str(number)]) for number, id in enumerate(odd))
+    twin.recall(TASK)
+    receipts = [memory.recall(TASK, tag=str(number)).receipt for number in range(len(odd))]
+    memory.report(odd[0], "success", receipt=receipts[0])
+    assert [ids(memory.receipts(record=id)) for id in odd] == [[each] for each in receipts]
+    twin.erase(everything=True, reason="done")
+    assert ids(memory.impact(actor="admin").receipts) == receipts[::-1]

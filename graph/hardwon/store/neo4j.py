@@ -7,6 +7,7 @@ from typing import Any
 
 from neo4j import READ_ACCESS, WRITE_ACCESS, GraphDatabase, exceptions
 
+from hardwon.batching import batches
 from hardwon.errors import UnavailableError
 from hardwon.store import neo4j_index
 from hardwon.store.base import ReceiptRow, migrations
@@ -14,6 +15,13 @@ from hardwon.store.neo4j_session import Neo4jSession
 
 WAIT_SECONDS = 2
 _RECEIPT = "RETURN r.id, r.at, r.actor, r.served, r.detail"
+_SERVINGS = """UNWIND $queries AS query CALL db.index.fulltext.queryNodes('hardwon_receipt_served', query) YIELD node
+    WITH DISTINCT node AS r"""
+
+
+def _quoted(id: str) -> str:
+    """As one literal term for Lucene, in whose quotes only these two characters mean anything."""
+    return '"{}"'.format(id.replace("\\", "\\\\").replace('"', '\\"'))
 
 
 @contextmanager
@@ -154,15 +162,12 @@ class Neo4jStore:
         self, space: str, *, actor: str | None, served: Collection[str] | None, since: str, before: str, limit: int
     ) -> list[ReceiptRow]:
         key, value = ("actor_key", f"{space}|{actor}") if actor else ("space", space)
-        query = f"""MATCH (r:HardwonReceipt) USING INDEX r:HardwonReceipt({key}, at)
-            WHERE r.{key} = $value AND r.at >= $since AND r.at < $before
-            AND ($served IS NULL OR any(id IN r.served WHERE $served[id]))
+        found = f"MATCH (r:HardwonReceipt) USING INDEX r:HardwonReceipt({key}, at)" if served is None else _SERVINGS
+        query = f"""{found} WHERE r.{key} = $value AND r.at >= $since AND r.at < $before
             {_RECEIPT} ORDER BY r.{key} DESC, r.at DESC LIMIT $limit"""
-        wanted = None if served is None else dict.fromkeys(served, True)
-        return [
-            ReceiptRow(*row)
-            for row in self._run(query, value=value, since=since, before=before, served=wanted, limit=limit)
-        ]
+        anyone = [" ".join(map(_quoted, ids)) for ids in batches(served or (), 500)]  # Lucene takes 1,024 clauses
+        rows = self._run(query, value=value, since=since, before=before, queries=anyone, limit=limit)
+        return [ReceiptRow(*row) for row in rows]
 
     def close(self) -> None:
         self._driver.close()

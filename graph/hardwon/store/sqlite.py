@@ -21,6 +21,8 @@ _NODE = f"SELECT nodes.id, seq, state, content, salt, {', '.join(KEYS)} FROM"
 _EVENT = "SELECT seq, at, subject, body, hash FROM events"
 _RECEIPT = "SELECT id, at, actor, served, detail FROM receipts"
 _EACH = "(SELECT value FROM json_each(?))"
+_DROP_RECEIPTS = f"DELETE FROM receipts WHERE space=? AND id IN {_EACH}"
+_SERVINGS = "(SELECT servings.rowid FROM json_each(?5) CROSS JOIN servings(hex(?1 || '|' || value)))"
 _PUT_NODE = f"""INSERT INTO nodes VALUES ({",".join("?" * 14)}) ON CONFLICT (space, id) DO UPDATE SET
     {", ".join(f"{column}=excluded.{column}" for column in ("salt", *SLOTS[2:], "state", "content"))}"""
 
@@ -154,14 +156,11 @@ class SqliteStore:
     def clear(self, space: str, index_only: bool) -> None:
         if not index_only:
             with self._receipts.write() as db:
-                db.execute("DELETE FROM receipts WHERE space=?", (space,))
+                if db.execute("DELETE FROM receipts WHERE space=?", (space,)).rowcount:
+                    db.execute("INSERT INTO servings (servings) VALUES ('optimize')")  # until then it keeps the ids
         with self._graph.write() as db:
-            for table in (
-                "entries",
-                "dropped",
-                "segments",
-                *(() if index_only else ("heads", "events", "nodes", "edges")),
-            ):
+            graph = () if index_only else ("heads", "events", "nodes", "edges")
+            for table in ("entries", "dropped", "segments", *graph):
                 db.execute(f"DELETE FROM {table} WHERE space=?", (space,))
             db.execute("UPDATE lanes SET version=version+1, packing=packing+1 WHERE space=?", (space,))
 
@@ -173,29 +172,29 @@ class SqliteStore:
 
     def put_receipts(self, space: str, rows: Sequence[ReceiptRow]) -> None:
         with self._receipts.write() as db:
-            values = ((space, row.id, row.at, row.actor, _json(row.served), row.detail) for row in rows)
-            db.executemany("INSERT OR REPLACE INTO receipts VALUES (?,?,?,?,?,?)", values)
+            db.execute(_DROP_RECEIPTS, (space, _json([row.id for row in rows])))  # REPLACE would skip the trigger
+            values = {row.id: (space, *row[:3], _json(row.served), row.detail) for row in rows}
+            db.executemany("INSERT INTO receipts VALUES (NULL,?,?,?,?,?,?)", values.values())
 
     def drop_receipts(self, space: str, ids: Collection[str]) -> None:
         with self._receipts.write() as db:
-            db.execute(f"DELETE FROM receipts WHERE space=? AND id IN {_EACH}", (space, _json([*ids])))
+            db.execute(_DROP_RECEIPTS, (space, _json([*ids])))
 
     def receipt(self, space: str, id: str) -> ReceiptRow | None:
-        return next(iter(self._find_receipts("space=? AND id=?", space, id)), None)
+        return next(iter(self._find_receipts("WHERE space=? AND id=?", space, id)), None)
 
     def receipts(
         self, space: str, *, actor: str | None, served: Collection[str] | None, since: str, before: str, limit: int
     ) -> list[ReceiptRow]:
         where = "space=?1 AND at>=?2 AND at<?3" + (" AND actor=?4" if actor else "")
-        if served is not None:
-            where += " AND EXISTS (SELECT 1 FROM json_each(served) WHERE value IN (SELECT value FROM json_each(?5)))"
+        where = f"WHERE {where}" if served is None else f"NOT INDEXED WHERE {where} AND n IN {_SERVINGS}"
         return self._find_receipts(
             f"{where} ORDER BY at DESC LIMIT ?6", space, since, before, actor, _json([*(served or ())]), limit
         )
 
     def _find_receipts(self, where: str, *values: Any) -> list[ReceiptRow]:
         with self._receipts.connection() as db:
-            rows = db.execute(f"{_RECEIPT} WHERE {where}", values)
+            rows = db.execute(f"{_RECEIPT} {where}", values)
             return [ReceiptRow(id, at, actor, orjson.loads(served), detail) for id, at, actor, served, detail in rows]
 
     def close(self) -> None:

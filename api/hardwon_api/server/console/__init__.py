@@ -23,7 +23,7 @@ from hardwon_api.server.guard import Doorman
 
 SESSION, SPACE = "hardwon_session", "hardwon_space"
 _TEMPLATES = Environment(loader=PackageLoader(__name__), autoescape=True, trim_blocks=True, lstrip_blocks=True)
-_TEMPLATES.globals |= {"url": pages.url, "kinds": list(KINDS)}
+_TEMPLATES.globals |= {"url": pages.url, "kinds": list(KINDS), "causes": pages.CAUSES}
 _TEMPLATES.filters["words"] = lambda name: str(name).replace("_", " ")
 
 

@@ -28,6 +28,14 @@ _EDITABLE = (
     "definition",
 )
 _SHOWN_APART = {"id", "kind", "title", "text", "links", "provenance", "steps", "files", "metadata", "outcome"}
+CAUSES = {
+    "declared": "one record contradicts another",
+    "challenge": "a record was challenged",
+    "value": "claims give different values",
+    "warning": "a warning against a promoted method",
+    "fork": "rival versions of one record",
+    "suspected": "their wording suggests a contradiction",
+}
 ROWS = 50
 
 
@@ -110,7 +118,8 @@ def record(memory: Memory, query: Query) -> dict[str, Any]:
 
 
 def conflicts(memory: Memory, query: Query) -> dict[str, Any]:
-    return {"conflicts": memory.conflicts(settled=True, limit=4 * ROWS)}
+    page = memory.conflicts(settled=True, limit=ROWS, after=query.get("after", 0))
+    return {"conflicts": page, "more": page.cursor and url("/conflicts", after=page.cursor)}
 
 
 def conflict(memory: Memory, query: Query) -> dict[str, Any]:
