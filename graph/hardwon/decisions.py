@@ -57,7 +57,11 @@ def _inverse(change: Change, event: Event, history: list[Event]) -> dict[str, An
     watched = (
         key for key, value in inverse.items() if not isinstance(value, dict) and key not in ("degraded", "track")
     )
-    if any(now.get(key) != after.get(key) for key in watched):
+    if changed := [key for key in watched if now.get(key) != after.get(key)]:
+        if all(now.get(key) == before.get(key) for key in changed):
+            raise RefusedError(
+                f"{event.subject!r} is already as it was before that decision. There is nothing to undo."
+            )
         raise RefusedError(f"{event.subject!r} has changed since that decision. Undo the later decision first.")
     return inverse
 

@@ -80,7 +80,9 @@ def problems(view: View, drafts: Sequence[Draft], coming: Mapping[str, str]) -> 
     for draft in drafts:
         for to in draft.needs():
             if to not in kinds:
-                found.append((draft, f"links: there is no record {to!r}. Add it first, or in the same batch"))
+                found.append(
+                    (draft, f"links: there is no record {to!r}. Check the id, or add it first or in the same batch")
+                )
             elif to == draft.id:
                 found.append((draft, "links: a record cannot link to itself"))
             elif to == draft.content.get("baseline") and draft.record.kind not in ("benchmark", kinds[to]):

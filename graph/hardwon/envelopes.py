@@ -17,6 +17,7 @@ from hardwon.records.node import ANCESTRY, Node
 from hardwon.records.views import Stored
 
 _BLOCK = re.compile(r"-----BEGIN CMCP ENVELOPE-----([^-]*)-----END CMCP ENVELOPE-----")
+_DAMAGED = "envelope: the block is cut short or damaged. Copy it again, whole."
 _LOCAL = ("links", "baseline", "receipt")
 
 
@@ -77,13 +78,14 @@ def envelope(space: Space, id: Id) -> Envelope:
 
 
 def _open(text: str) -> Envelope:
-    block = _BLOCK.search(text)
+    if not (block := _BLOCK.search(text)) and "CMCP ENVELOPE-----" in text and not text.lstrip().startswith("{"):
+        raise InvalidInputError(_DAMAGED)
     try:
         return Envelope.model_validate_json(base64.b64decode(block[1]) if block else text)
     except ValidationError as error:
         raise InvalidInputError(f"envelope: {explain(error, Envelope)}. Paste the whole block, or its JSON.") from None
     except ValueError:
-        raise InvalidInputError("envelope: the block is cut short or damaged. Copy it again, whole.") from None
+        raise InvalidInputError(_DAMAGED) from None
 
 
 def _arrival(view: View, sent: Inscription, ids: dict[str, str]) -> Draft | None:

@@ -36,7 +36,7 @@ def history(space: Space, id: Id, *, events: Literal["decisions", "all"] = "deci
     with space.read() as view:
         nodes = versions(view, view.record(id).id)
         found = view.session.histories([node.id for node in nodes])
-        routine = ('"type":"tracked"}', '"type":"counted"}', '"type":"inherited"}')
+        routine = tuple(f'"type":"{name}"}}' for name in ("tracked", "counted", "inherited", "validated"))
         kept = [event for event in found if events == "all" or not event.body.endswith(routine)]
         return History(versions=[present(view, node) for node in nodes], events=_happenings(view, kept))
 

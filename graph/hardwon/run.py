@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from hardwon.errors import HardwonError, InvalidInputError, RefusedError
 from hardwon.ledger import new_id
 from hardwon.recall.packet import Packet
-from hardwon.records.base import Link, Model, Scalar, explain
+from hardwon.records.base import Model, Scalar, explain
 from hardwon.records.kinds import Episode, Expectation, Metric, Outcome
 from hardwon.records.views import Stored
 
@@ -46,12 +46,14 @@ class ToolCall:
 class Run:
     """Leaving the block reports the episode: a failure on an exception, and `unknown` if `finish` was not called."""
 
-    def __init__(self, packet: Packet, report: Callable[..., Stored], details: dict[str, Any]) -> None:
+    def __init__(
+        self, packet: Packet, get: Callable[[str], Stored], report: Callable[..., Stored], details: dict[str, Any]
+    ) -> None:
         self.packet = packet
         self.episode: Stored | None = None
         self.deferred = False
         self._verdict: tuple[Outcome, str] | None = None
-        self._report, self._details = report, details
+        self._get, self._report, self._details = get, report, details
         self._id, self._started = new_id("episode"), time.monotonic()
         self._used: list[str] = []
         self._calls: list[dict[str, Any]] = []
@@ -61,7 +63,9 @@ class Run:
 
     def use(self, method: str | Stored) -> None:
         """Say that you are following this method, or trying this idea."""
-        self._used.append(_checked(Link, type="used", to=getattr(method, "id", method)).to)
+        id = method.id if isinstance(method, Stored) else method
+        served = any(hit.id == id for hit in self.packet.methods)
+        self._used.append(id if served else self._get(id).id)  # a wrong id fails now, and not once the work is done
 
     def expect(self, about: str, expected: Scalar) -> None:
         """Predict a result. The next tool call or metric of that name, or `observe`, checks it."""

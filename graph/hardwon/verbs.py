@@ -163,7 +163,7 @@ class Verbs(Table):
     ) -> Run:
         """Recall for a task, and report when the block ends. Other options go to `recall`."""
         details = {"context": context, "trajectory": trajectory, "task_class": task_class, "stage": stage}
-        return Run(self.recall(task, context=context, **options), self.report, details)
+        return Run(self.recall(task, context=context, **options), self.get, self.report, details)
 
     def each(
         self, *, past: bool = False, as_of: Time | None = None, **filters: Unpack[reading.Filters]

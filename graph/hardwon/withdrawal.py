@@ -7,7 +7,7 @@ from pydantic import Field
 
 from hardwon import decisions, reading, receipts
 from hardwon.decisions import Decision
-from hardwon.errors import InvalidInputError, RefusedError
+from hardwon.errors import InvalidInputError, NotFoundError, RefusedError
 from hardwon.ledger import Change, Space, View, stamp
 from hardwon.records.base import Id, Model, Name, Time, Uri, Words
 from hardwon.records.node import RELIANCE, Node
@@ -42,6 +42,8 @@ def _roots(view: View, id: str | None, source: str | None, actor: str | None, si
         raise InvalidInputError("Give one of id, source and actor.")
     if id:
         return [view.record(id)]
+    if actor and not view.get(view.actor_id(actor)):
+        raise NotFoundError(f"No actor {actor!r} has written in this space. `groundedness` lists those who have.")
     found: Iterable[Node] = reading.select(view, {"author": actor})
     if source:  # a later version carries the source's words, whether or not it cites them
         citing = view.pointing_at(sources.sources_under(view, source), "cites")

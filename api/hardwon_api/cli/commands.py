@@ -161,13 +161,11 @@ def _import(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 @click.option(
     "--format",
     type=click.Choice(get_args(Format)),
-    default="jsonl",
-    show_default=True,
-    help="jsonl is the lossless backup.",
+    help="Default: by the suffix of --output, else jsonl, the lossless backup.",
 )
 @click.option("--output", required=True, metavar="PATH", help="A file, a folder for skills, or - for standard output.")
 @click.option("--promoted-only", is_flag=True, help="For skills and csv.")
-def _export(format: Format, output: str, promoted_only: bool, as_json: bool) -> None:
+def _export(format: Format | None, output: str, promoted_only: bool, as_json: bool) -> None:
     """Write the space as a backup, Agent Skills, RDF or a spreadsheet."""
     result = connect().export(output, format, promoted_only=promoted_only)
     if output not in ("-", "/dev/stdout"):

@@ -2,10 +2,11 @@
 
 import json
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
-from hardwon import Memory
+from hardwon import HardwonError, Memory
 from hardwon.exchange import Files
 from hardwon.operations import Operation
 from pydantic import TypeAdapter
@@ -17,16 +18,25 @@ JSON_FLAG = click.Option(["--json", "as_json"], is_flag=True, help="Print the re
 _MAY_START_A_STORE = ("add", "add_many", "report", "receive", "prime", "set_policy", "token_create")
 
 
+def _open(target: Target, create: bool, role: str) -> Files:
+    if not target.store.startswith(("http://", "https://")):
+        who: Any = {"space": target.space, "actor": target.actor, "role": target.role or role}
+        return Memory.open(target.store, model=target.model, create=create, **who)
+    from hardwon_api.client import Client
+
+    if target.actor or target.role:
+        click.echo("On a server the token decides the actor and the role, not --actor and --role.", err=True)
+    return Client(target.store, space=target.space)
+
+
 def connect(create: bool = False, role: str = "admin") -> Files:
     """The store that the global options name. It is closed when the command ends."""
     context = click.get_current_context()
-    target: Target = context.obj
-    if target.store.startswith(("http://", "https://")):
-        from hardwon_api.client import Client
-
-        return context.with_resource(Client(target.store, space=target.space))
-    who: Any = {"space": target.space, "actor": target.actor, "role": target.role or role}
-    return context.with_resource(Memory.open(target.store, model=target.model, create=create, **who))
+    verbs = context.with_resource(_open(context.obj, create, role))
+    with suppress(HardwonError):  # the command itself will say what is wrong
+        if not create and not verbs.changes(limit=1):
+            click.echo(f"Space {verbs.space_name!r} is empty. If you expected records, check --space.", err=True)
+    return verbs
 
 
 def parse_json(text: str) -> Any:

@@ -31,8 +31,8 @@ class Files(Verbs):
         named = [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
         return Import(self.ingest, named, options, progress or (lambda *_: None)).run(self.restore_backup)
 
-    def export(self, output: str | Path, format: Format = "jsonl", *, promoted_only: bool = False) -> Exported:
-        """`jsonl` is the lossless backup. `skills` writes a folder."""
+    def export(self, output: str | Path, format: Format | None = None, *, promoted_only: bool = False) -> Exported:
+        """`jsonl` is the lossless backup. `skills` writes a folder. Left out, the suffix decides, else `jsonl`."""
         from hardwon.exchange.exporting import export
 
         return export(self, self.space_name, Path(output), format, promoted_only)

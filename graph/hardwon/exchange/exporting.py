@@ -11,16 +11,19 @@ from tempfile import NamedTemporaryFile
 from typing import Any, TextIO
 
 from hardwon.backup import closing_line
-from hardwon.errors import InvalidInputError, UnavailableError
+from hardwon.errors import InvalidInputError, RefusedError, UnavailableError
 from hardwon.exchange import linked_data, skill_folders, spreadsheets
 from hardwon.exchange.options import Exported
 from hardwon.records.views import Stored
 from hardwon.verbs import Verbs
 
+_STDOUT = ("-", "/dev/stdout")
+_BY_SUFFIX = {".csv": "csv", ".ttl": "turtle", ".jsonld": "jsonld"}
+
 
 @contextmanager
 def _whole(path: Path) -> Iterator[Any]:
-    if str(path) in ("-", "/dev/stdout"):
+    if str(path) in _STDOUT:
         yield sys.stdout
         return
     if path.exists() and not path.is_file():
@@ -63,9 +66,12 @@ def _rows(verbs: Verbs, promoted_only: bool) -> Iterator[Stored]:
             yield stored.model_copy(update={"record": stored.record.model_copy(update={"links": links})})
 
 
-def export(verbs: Verbs, space: str, output: Path, format: str, promoted_only: bool) -> Exported:
-    if format not in ("jsonl", "skills", "turtle", "jsonld", "csv"):
+def export(verbs: Verbs, space: str, output: Path, format: str | None, promoted_only: bool) -> Exported:
+    format = format or _BY_SUFFIX.get(output.suffix.lower(), "jsonl")
+    if format not in ("jsonl", "skills", *_BY_SUFFIX.values()):
         raise InvalidInputError("format: give jsonl, skills, turtle, jsonld or csv.")
+    if str(output) not in _STDOUT and output.is_file() and output.stat().st_size and not verbs.changes(limit=1):
+        raise RefusedError(f"Space {space!r} is empty, so {output} was left as it is. Check the space's name.")
     if promoted_only and format not in ("skills", "csv"):
         raise InvalidInputError("Only skills and csv can be limited to what is promoted.")
     try:

@@ -112,11 +112,13 @@ class View:
         """The record that a caller named, which must be of one of these kinds if any are given."""
         node = self.get(id)
         if not node or (node.kind not in KINDS and node.kind not in kinds):
+            was = "is" if self.position is None else "was, at that time,"
             raise NotFoundError(
-                f"There is no record {id!r} in space {self.space.name!r}. Find ids with list or recall."
+                f"There {was} no record {id!r} in space {self.space.name!r}. Find ids with list or recall."
             )
         if kinds and node.kind not in kinds:
-            raise RefusedError(f"Record {id!r} is of kind {node.kind}. This takes: {', '.join(kinds)}.")
+            hint = " `conflicts` lists a record's conflicts, with their ids." * ("conflict" in kinds)
+            raise RefusedError(f"Record {id!r} is of kind {node.kind}. This takes: {', '.join(kinds)}.{hint}")
         return node
 
     def find(

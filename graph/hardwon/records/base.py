@@ -6,7 +6,16 @@ from datetime import UTC, datetime
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import PydanticUndefined
 
 from hardwon.errors import InvalidInputError
@@ -22,6 +31,15 @@ def _utc(moment: datetime) -> datetime:
         raise ValueError("the time is out of range") from None
 
 
+def _not_a_count_of_seconds(given: Any) -> Any:
+    """Pydantic would read 20270105, or 2027, as a moment in 1970."""
+    if isinstance(given, str | int) and re.fullmatch(r"[0-9]{1,8}", digits := str(given).strip()):
+        if len(digits) < 8:
+            raise ValueError("write a time such as 2026-01-31 or 2026-01-31T09:30Z")
+        return datetime.fromisoformat(digits)
+    return given
+
+
 def first_line(text: str) -> str:
     return next(iter(text.lstrip()[:120].splitlines()), "")
 
@@ -32,7 +50,7 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Time = Annotated[datetime, AfterValidator(_utc)]
+Time = Annotated[datetime, BeforeValidator(_not_a_count_of_seconds), AfterValidator(_utc)]
 """A moment in UTC. One with no zone is taken to be UTC."""
 Id = Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x7f]+$"), AfterValidator(_not_blank)]
 Name = Id
@@ -187,7 +205,9 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
         if finding["type"] == "extra_forbidden":
             near = get_close_matches(str(finding["loc"][-1]), model.model_fields, n=1, cutoff=0.7)
             message = "no such field" + (f"; did you mean {near[0]!r}?" if near else "")
-            if not near and issubclass(model, Record):
+            if issubclass(model, Record) and finding["loc"][0] in Provenance.model_fields:
+                message = f"it belongs inside provenance, as provenance.{finding['loc'][0]}"
+            elif not near and issubclass(model, Record):
                 message += "; the store sets author and states, and your own data goes in metadata"
         findings.append(f"{'.'.join(map(str, finding['loc'])) or 'input'}: {message}")
     return "; ".join(findings)

@@ -26,8 +26,10 @@ def source_id(view: View, uri: str) -> str:
 
 
 def covers(pattern: str, uri: str) -> bool:
-    """A domain covers its subdomains. A path or a URL covers what lies under it."""
+    """A domain covers its subdomains, and `*.domain` only those. A path or a URL covers what lies under it."""
     host, path, query = _locate(uri)
+    if pattern.startswith("*."):
+        return covers(pattern[2:], uri) and host != _locate(f"//{pattern[2:]}")[0]
     is_domain = "." in pattern.partition("/")[0] and ":" not in pattern and bool(host)
     wanted_host, wanted_path, wanted_query = _locate(f"//{pattern}" if is_domain else pattern)
     same_host = host == wanted_host or (bool(wanted_host) and host.endswith(f".{wanted_host}"))
