@@ -143,7 +143,7 @@ def test_the_demo_runs_and_leaves_nothing_behind(tmp_path):
     assert "First said by on-call engineer" in hardwon("demo", cwd=tmp_path).stdout and not list(tmp_path.iterdir())
 
 
-def test_the_demos_graph_reads_in_cypher(neo4j_uri, opened):
+def test_the_demos_graph_reads_in_cypher_on_neo4j(neo4j_uri, opened):
     space = opened(neo4j_uri).space_name
     assert CliRunner().invoke(main, ["--store", neo4j_uri, "--space", space, "demo", "--keep"]).exit_code == 0
     rows = run_cypher(neo4j_uri, "MATCH (m:Method)<-[:WARNS_AGAINST]-(a:AntiPattern) RETURN m.title, a.title").records

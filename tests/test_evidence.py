@@ -276,8 +276,7 @@ def test_a_mistake_in_using_a_run_does_not_count_against_the_method(agent):
             run.use(run.packet.methods[0])
             mistake()
         assert run.episode.outcome == "unknown"
-    with pytest.raises(KeyError) as raised, agent.run(TASK) as run:
-        run.use("typo")
+    with pytest.raises(KeyError) as raised, agent.acting_as("onlooker", "reader").run(TASK):
         raise KeyError
     assert "could not record" in raised.value.__notes__[0]
 

@@ -11,6 +11,7 @@ from hardwon_api import demo
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.embedder import bag_of_words
 from tests.helpers import DATA, ROLLBACK, ROOT, WEB, claim, ids, links, needs_data
 
 CLEAN = 'id,title,steps,tags,review_by\nr,"Roll back, safely","Stop writers\nRun it","db, ops",2026-03-14\n'
@@ -223,7 +224,8 @@ def test_mem0_memories_keep_their_owner_and_mcp_memory_becomes_claims(load, embe
 
 @needs_data
 @pytest.mark.slow
-def test_real_traces_import_with_their_tool_calls_counted_right(embedded):
+def test_real_traces_import_with_their_tool_calls_counted_right(opened, tmp_path):
+    embedded = opened(tmp_path / "store", model=bag_of_words)
     assert not embedded.import_files(DATA / "traces" / "atif").problems
     stated = sum(path.read_text().count('"tool_call_id"') for path in (DATA / "traces" / "atif").iterdir())
     assert sum(len(each.provenance.tool_invocations) for each in embedded.list()) == stated

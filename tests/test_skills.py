@@ -1,6 +1,7 @@
 import pytest
 import skills_ref
 
+from tests.embedder import bag_of_words
 from tests.helpers import DATA, ROLLBACK, ids, links, method, needs_data
 
 SKILL = "---\nname: deploy\ndescription: Ship it --- safely: always\nversion: 1.10\n---\n# Deploy\n\n## Steps\n\n1. Build\n2. Push\n"
@@ -91,7 +92,8 @@ def test_titles_paths_and_symlinks_reach_nothing_outside(embedded, skill, tmp_pa
 
 @needs_data
 @pytest.mark.slow
-def test_real_skills_go_in_come_out_valid_and_go_in_again_unchanged(embedded, tmp_path):
+def test_real_skills_go_in_come_out_valid_and_go_in_again_unchanged(opened, tmp_path):
+    embedded = opened(tmp_path / "store", model=bag_of_words)
     assert counts(embedded.import_files(DATA / "skills")) == (61, 0, 0)
     embedded.export(out := tmp_path / "out", "skills")
     assert [skills_ref.validate(path.parent) for path in out.glob("*/SKILL.md")] == [[]] * 61
