@@ -21,6 +21,12 @@ INSTRUCTIONS = (
     "of its lines as one clear sentence. Keep tool names exactly, keep the number and order of lines, and add nothing. "
     'Answer with JSON only: {"title": "...", "lines": ["..."]}'
 )
+EXAMPLE = {
+    "user": '{"title":"close stale tickets","lines":["list_tickets","close_ticket"]}',
+    "assistant": '{"title":"Close stale tickets","lines":["List the tickets with list_tickets.",'
+    '"Close each ticket with close_ticket."]}',
+}
+"""Without one, a small model only repeats the draft."""
 MAX_ANSWER = 1_000_000
 
 
@@ -48,11 +54,12 @@ class Llm:
     def __call__(self, prompt: str) -> tuple[str, str]:
         import httpx2
 
+        turns = [("system", INSTRUCTIONS), *EXAMPLE.items(), ("user", prompt)]
         request = {
             "model": self.model,
             "temperature": 0,
             "max_tokens": 1000,
-            "messages": [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": prompt}],
+            "messages": [{"role": role, "content": content} for role, content in turns],
             "response_format": {"type": "json_schema", "json_schema": {"name": "wording", "schema": _SCHEMA}},
         }
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
@@ -102,8 +109,8 @@ def _reworded(llm: Callable[[str], tuple[str, str]], node: Node, base: Draft) ->
     plain = Wording.model_construct(title=node.record.title, lines=_lines(node))
     model, answer = llm(plain.model_dump_json())
     worded = Wording.model_validate_json(answer[answer.find("{") : answer.rfind("}") + 1])
-    if not _faithful(plain, worded):
-        raise ValueError("the wording departs from the draft")
+    if dict(worded) == dict(plain) or not _faithful(plain, worded):
+        raise ValueError("the wording repeats the draft, or departs from it")
     fields = {"kind": node.kind, **base.content, "title": worded.title}
     fields |= {"steps": worded.lines} if node.kind == "method" else {"corrected_approach": worded.lines[0]}
     fields["provenance"] = base.content["provenance"] | {"model": model}
