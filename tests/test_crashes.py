@@ -47,7 +47,8 @@ def test_a_writer_killed_at_any_moment_loses_nothing_and_leaves_nothing_half_don
                 assert stored.erased or verb == "added" or stored.status == verb
         present = set(ids(memory.list(kind="claim")))
         assert all(id.replace("left", "right") in present and id.replace("right", "left") in present for id in present)
-        assert all(memory.recall(each.title, kind="method").methods for each in memory.list(kind="method").items[-3:])
+        for each in memory.list(kind="method").items[-3:]:
+            assert each.id in ids(memory.recall(each.title, kind="method").methods), (each.title, lines[-3:])
         memory.consolidate()
         sources = [
             parent

@@ -38,11 +38,9 @@ def churn(memory, name):
             memory.erase(id, reason="x")
             say("erased", id)
         elif job == "consolidate":
+            word = id.translate(str.maketrans("0123456789-", "bcdfghjklmx"))  # digits would be blanked in the draft
             for _ in range(3):
-                say(
-                    "added",
-                    memory.report(None, "success", task=f"task{id}", actions=[f"do_{chr(97 + number % 26)}"]).id,
-                )
+                say("added", memory.report(None, "success", task=f"task{word} job{word} of{word}", actions=[word]).id)
             memory.consolidate()
         else:
             say("reindexing", "-")
