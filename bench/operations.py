@@ -139,7 +139,7 @@ def measure(location, size, parts):
             show(
                 name,
                 *(
-                    f"{median(lambda given: door(name, given), [prepared(memory, name) for _ in range(3)]):.0f}"
+                    f"{median(lambda given: door(name, given), [prepared(memory, name) for _ in range(5)]):.0f}"
                     for door in usable
                 ),
             )

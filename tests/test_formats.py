@@ -31,8 +31,9 @@ def assert_whole(memory, tmp_path):
     assert memory.queue() and memory.add(method("new")) and memory.verify().ok
 
 
-def test_an_embedded_store_of_format_1_opens_whole(tmp_path):
-    shutil.unpack_archive(FORMAT_1 / "embedded.zip", tmp_path)
+@pytest.mark.parametrize("format", ["1", "2"])
+def test_an_embedded_store_of_each_format_opens_whole(tmp_path, format):
+    shutil.unpack_archive(FORMAT_1.with_name(format) / "embedded.zip", tmp_path)
     with Memory.open(tmp_path) as memory:
         assert_whole(memory, tmp_path)
 
@@ -44,7 +45,7 @@ def test_a_backup_of_format_1_restores_whole(memory, tmp_path):
 
 
 def test_a_neo4j_graph_of_format_1_opens_whole(neo4j_uri, opened, tmp_path):
-    """The file has the graph's raw nodes and relationships, in the space `format-1`."""
+    """The file has the graph's raw nodes and relationships, in the space `format-1`. Format 2 only adds an index."""
     graph = json.loads(gzip.decompress((FORMAT_1 / "neo4j.json.gz").read_bytes()))
     for labels, rows in graph["nodes"].items():
         rows = [row | ({"terms": bytes.fromhex(row["terms"])} if "terms" in row else {}) for row in rows]

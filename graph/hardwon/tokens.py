@@ -103,13 +103,15 @@ def revoke(space: Space, id: Id) -> Token:
 def authenticate(owner: Space, secret: str) -> Token:
     id = secret[3:15]
     with _keyring(owner).read() as view:
-        node = view.get(id) if id.isascii() and id.isalnum() else None
+        key = (view.head.hash, id)  # any change to any token moves the head, so this is never stale
+        node = owner.cache.get(key) or (view.get(id) if id.isascii() and id.isalnum() else None)
     if not node or not secrets.compare_digest(
         node.content["hash"], sha256(secret.encode(errors="replace")).hexdigest()
     ):
         raise UnauthenticatedError(
             "Send a valid token as `Authorization: Bearer ...`. `hardwon token create` makes one."
         )
+    owner.cache[key] = node
     token = _token(node)
     if token.revoked or token.expires_at <= datetime.now(UTC):
         raise UnauthenticatedError(

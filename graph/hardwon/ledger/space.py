@@ -31,7 +31,7 @@ class Space:
     llm: Callable[[str], tuple[str, str]] | None = None
     """From a prompt to a model's name and its answer."""
     cache: dict[Any, Node] = field(default_factory=dict)
-    """Actors and policies, which change only by erasure."""
+    """Actors, policies and tokens, each under a key that changes when it does."""
 
     def may(self, role: Role) -> bool:
         return reaches(self.role, role)
