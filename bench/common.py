@@ -102,9 +102,12 @@ def median(call, inputs):
 
 
 def in_turns(calls, inputs, warm=0):
-    """Each call's median, when they take turns on each input."""
-    times = [[milliseconds(call, [each])[0] for call in calls] for each in inputs]
-    return np.median(times[warm:], axis=0).tolist()
+    """Each call's median, when they take turns on each input, and at going first."""
+    times = [[] for _ in calls]
+    for number, each in enumerate(inputs):
+        for place in np.roll(range(len(calls)), number):
+            times[place] += milliseconds(calls[place], [each])
+    return [statistics.median(each[warm:]) for each in times]
 
 
 def auroc(positives, negatives):

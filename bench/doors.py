@@ -110,11 +110,11 @@ def overheads(location):
         mcp_caller(url, token) as sdk,
         piped(location, memory.space_name) as stdio,
     ):
-        post = poster(url, token)
+        post, post_mcp = poster(url, token), poster(url, token)
         doors = {
             "HTTP": lambda query: post(f"/v1/spaces/{memory.space_name}/recall", json.dumps({"task": query}).encode()),
             "MCP on stdio": stdio,
-            "MCP on HTTP": lambda query: post("/mcp", tool_call(query)),
+            "MCP on HTTP": lambda query: post_mcp("/mcp", tool_call(query)),
             "hardwon_api.Client": client.recall,
             "the MCP SDK's client": lambda query: sdk("recall", {"task": query}),
         }
@@ -124,6 +124,7 @@ def overheads(location):
             target=other.add_many, args=[[{"kind": "method", "text": t} for t in corpus.texts(600)]]
         )
         bulk.start()
+        post = poster(url, token)  # the first connection has been idle too long
         times = milliseconds(doors["HTTP"], (query for query in corpus.queries(900) if bulk.is_alive()))
         bulk.join()
         other.erase(everything=True, reason="the benchmark is over")

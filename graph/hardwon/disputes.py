@@ -9,7 +9,7 @@ from hardwon import curation, decisions, drafts, reading, writing
 from hardwon.decisions import Decision
 from hardwon.drafts import Draft
 from hardwon.errors import InvalidInputError, RefusedError
-from hardwon.ledger import Change, Space, View
+from hardwon.ledger import PAGE, Change, Space, View
 from hardwon.records.base import Context, Id, Model, Time, Words
 from hardwon.records.conditions import differing
 from hardwon.records.node import Node
@@ -49,10 +49,11 @@ def conflicts(
 ) -> Page[Conflict]:
     """The open conflicts of a space or of one record, newest first. `settled` adds the closed ones."""
     with space.read() as view:
-        found = view.find("kind", "conflict", after, newest=True)
+        found = view.find("kind", "conflict", after, min(PAGE, 2 * limit + 100), newest=True)
         if record:
             own = view.many(view.record(record).state.get("conflicts", ())).values()
             found = (each for each in sorted(own, key=lambda node: -node.seq) if not after or each.seq < after)
+        found = rules.with_members(view, found)
         wanted = (each for each in found if rules.sides(view, each) or (settled and each.state.get("resolution")))
         return Page[Conflict].cut(wanted, limit, lambda node: describe(view, node), lambda node: node.seq)
 

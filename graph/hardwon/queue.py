@@ -50,7 +50,8 @@ def _waiting(view: View, concern: str) -> Iterator[Node]:
     elif concern in ("ready", "unfinished"):
         found = (n for n in view.find("concern", "ready") if gate.evaluate(view, n).passed == (concern == "ready"))
     else:
-        found = (n for n in view.find("concern", concern) if n.kind != "conflict" or conflicts.sides(view, n))
+        raised = conflicts.with_members(view, view.find("concern", concern, page=GROUP))
+        found = (n for n in raised if n.kind != "conflict" or conflicts.sides(view, n))
     return (node for node in found if node.state.get("snoozed_until", "") <= now)
 
 

@@ -1,10 +1,11 @@
 """Finding conflicts as records are written. The store never picks a winner."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import Literal
 
+from hardwon.batching import batches
 from hardwon.ledger import Change, View
 from hardwon.records.base import SYSTEM_PREFIX, Record
 from hardwon.records.conditions import canonical, differing
@@ -26,10 +27,16 @@ def sides(view: View, conflict: Node) -> list[Node]:
     return sorted(live, key=lambda node: node.seq) if len(live) > 1 else []
 
 
+def with_members(view: View, nodes: Iterable[Node]) -> Iterator[Node]:
+    """The same nodes. The members of the conflicts among them are fetched a batch at a time, not one by one."""
+    for batch in batches(nodes, 100):
+        view.many(member for node in batch for member in node.state.get("members", ()))
+        yield from batch
+
+
 def open_conflicts(view: View, nodes: Iterable[Node]) -> list[Node]:
     conflicts = view.many(id for node in nodes for id, is_open in node.state.get("conflicts", {}).items() if is_open)
-    view.many(member for conflict in conflicts.values() for member in conflict.state["members"])
-    return [conflict for conflict in conflicts.values() if sides(view, conflict)]
+    return [conflict for conflict in with_members(view, conflicts.values()) if sides(view, conflict)]
 
 
 def join(change: Change, conflict: str, members: Iterable[str]) -> None:
