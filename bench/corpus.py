@@ -5,7 +5,7 @@ system alike. Queries and timed writes use the real model.
 """
 
 import random
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 
 import numpy as np
@@ -70,6 +70,15 @@ def place(kind):
     else:
         with neo4j(HOME / "neo4j", heap="6g", cache="4g") as uri:
             yield uri
+
+
+def warm(*patterns):
+    """Read files into the system's cache, which an idle spell may have emptied."""
+    for found in (each for pattern in patterns for each in HOME.glob(pattern)):
+        for path in (each for each in [found, *found.rglob("*")] if each.is_file()):
+            with suppress(FileNotFoundError), path.open("rb") as file:
+                while file.read(2**24):
+                    pass
 
 
 def kept(location, space, fill):

@@ -10,8 +10,8 @@ import numpy as np
 from bench import corpus, rivals
 from bench.common import MODEL, arguments, milliseconds, show
 
-ROUNDS = 3
-SECONDS = 3
+ROUNDS = 6
+SECONDS = 1.5
 """For each system in each round, so that the slow ones do not take all day."""
 
 
@@ -43,12 +43,20 @@ def measure(kind, location, size):
     searches, writes = ({name: [] for name in contenders} for _ in range(2))
     for name, (search, _) in contenders.items():
         assert len(search("compress a folder")), name
-        sample(search, corpus.queries(400, skip=700))  # to warm caches and Neo4j's compiler
+        for _ in range(3):
+            sample(search, corpus.queries(400, skip=700))  # to warm caches and Neo4j's compiler
     for round_ in range(ROUNDS):  # in turns, so that drift in the machine's speed falls on all alike
+        corpus.warm(
+            *(
+                ["neo4j/data/databases/neo4j/schema/index/[vf]*"]
+                if kind == "neo4j"
+                else ["embedded", f"*-{size}", f"*-{size}.db"]
+            )
+        )
         for name, (search, _) in contenders.items():
-            searches[name] += sample(search, corpus.queries(200, skip=200 * round_))
+            searches[name] += sample(search, corpus.queries(100, skip=100 * round_))
     for _ in range(ROUNDS):
-        fresh = corpus.texts(20, secrets.token_hex(4))
+        fresh = corpus.texts(10, secrets.token_hex(4))
         for name, (_, write) in contenders.items():
             writes[name] += sample(write, fresh) if write else []
     show(f"{kind}, {size:,}", "search, median ms", "p99", "write, median ms")

@@ -164,7 +164,7 @@ def _recall(verbs: Verbs, arguments: dict[str, Any]) -> tuple[str, dict[str, Any
     budget = arguments.pop("max_tokens", None) or 1500
     if not isinstance(budget, int):
         raise InvalidInputError("max_tokens: give a whole number.")
-    owed = verbs.unreported().items[:1]
+    owed = verbs.unreported(limit=1)
     packet: Packet = verbs.call(OPERATIONS["recall"], arguments)
     text = packet.to_prompt(budget)
     hits = {

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Any, Literal
 
 import orjson
@@ -134,12 +135,11 @@ def search(
     return Page[Receipt].cut(found, limit, parse, lambda row: row.at)
 
 
-def unreported(space: Space) -> Page[Receipt]:
-    """Your latest recalls that served a method and have had no report."""
+def unreported(space: Space, *, limit: Limit = 3) -> Page[Receipt]:
+    """Those of your last three recalls that served a method and have had no report, newest first."""
     mine = (parse(row) for row in recent(space, space.actor, 3))
-    return Page[Receipt](
-        items=[r for r in mine if not r.used_by and any(hit.section == "methods" for hit in r.ranking)]
-    )
+    owed = (each for each in mine if not each.used_by and any(hit.section == "methods" for hit in each.ranking))
+    return Page[Receipt](items=list(islice(owed, limit)))
 
 
 def feedback(space: Space, receipt: Id, record: Id, verdict: Literal["irrelevant", "missed"]) -> Receipt:

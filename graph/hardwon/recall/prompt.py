@@ -44,23 +44,22 @@ def quote(text: str, limit: int = 100_000) -> str:
 
 
 def labels(hit: "Hit") -> str:
-    track = hit.track
+    track, record = hit.track, hit.record
+    validity = {"from": record.valid_from, "until": record.valid_until} if isinstance(record, Claim) else {}
     labels = [
         hit.outcome or hit.status or hit.kind,
         hit.steer and f"steer {hit.steer}",
         track and (f"{track.successes}/{track.trials} succeeded" if track.trials else "untried"),
         hit.kind != "episode" and hit.support,
-        *(mark for mark in ("degraded", "synthetic", "quarantined") if getattr(hit, mark)),
-        *(
-            f"valid {end} {time:%Y-%m-%d}"
-            for end in ("from", "until")
-            if (time := getattr(hit.record, f"valid_{end}", None))
-        ),
+        hit.degraded and "degraded",
+        hit.synthetic and "synthetic",
+        hit.quarantined and "quarantined",
+        *(f"valid {end} {time:%Y-%m-%d}" for end, time in validity.items() if time),
         hit.override and "promoted by override",
         hit.trust == "external" and "external",
         f"from {hit.attribution.originator}",
     ]
-    return ", ".join(label for label in labels if isinstance(label, str) and label)
+    return ", ".join(map(str, filter(None, labels)))
 
 
 def details(hit: "Hit") -> Iterator[str]:
