@@ -243,7 +243,7 @@ def test_the_real_exporter_sends_a_trace_span_by_span_and_it_becomes_one_episode
         ("", ["notify"], "unknown", "agent"),
     ]
     whole, part = memory.list()
-    assert [(link.type, link.to) for link in part.links] == [("part_of", whole.id)]
+    assert [(link.type, link.to) for link in part.links] == [("derived_from", whole.id), ("part_of", whole.id)]
 
 
 @pytest.mark.slow

@@ -41,6 +41,8 @@ def _doomed(view: View, id: str | None, actor: str | None) -> dict[str, Node]:
             id in parent.state.get("successors", ()) for parent in view.many(node.targets("supersedes")).values()
         )
         named = reading.versions(view, id) if stood else view.walk([id], ["supersedes"], inward=True)
+        if node.kind == "episode":  # the spans of its trace that came late
+            named += [part for part in view.pointing_at([id], "part_of") if part.id.startswith(f"{id}-")]
     else:
         asked = {
             each.removeprefix(receipts.RELATED)

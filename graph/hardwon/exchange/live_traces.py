@@ -1,48 +1,73 @@
 """Traces that arrive over OTLP. A trace's spans come in several requests, so they wait in the store for its root."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import orjson
 
 from hardwon import receipts
-from hardwon.errors import ForbiddenError
+from hardwon.errors import ForbiddenError, RefusedError
+from hardwon.evidence import conclude
 from hardwon.exchange import otel
-from hardwon.ingestion import ingest
-from hardwon.ledger import Space, View, stamp
+from hardwon.ingestion import Ingested, ingest
+from hardwon.ledger import Space, stamp
+from hardwon.records.node import Node
 from hardwon.store.base import ReceiptRow
 
 PATIENCE = timedelta(hours=1)
 """A trace whose root has not come by then is stored as it is, when its sender next sends anything."""
+_STORED = "{}"
+"""What is left of a span once it is in an episode, for as long again, so that an exporter's retry adds nothing."""
 
 
-def _episode(view: View, trace: list[otel.Span]) -> dict[str, Any]:
-    """Spans that came after their root become a part of its episode, with no outcome of their own to count."""
-    episode = otel.episode(trace)
-    if any(span["root"] for span in trace) or not view.get(episode["id"]):
-        return episode
-    whole = {"type": "part_of", "to": episode["id"]}
-    return episode | {"id": f"{episode['id']}-{trace[0]['id']}", "outcome": "unknown", "links": [whole]}
+def _hold(buffer: Space, spans: list[otel.Span]) -> None:
+    """Keep the spans that have not been sent before."""
+    known = {row.id for row in receipts.rows(buffer, actor=buffer.actor, served={span["trace"] for span in spans})}
+    rows = (
+        ReceiptRow(f"{s['trace']}.{s['id']}", stamp(), buffer.actor, [s["trace"]], orjson.dumps(s).decode())
+        for s in spans
+    )
+    buffer.store.put_receipts(buffer.name, [row for row in rows if row.id not in known])
+
+
+def _store_late(space: Space, whole: Node, trace: list[otel.Span]) -> Ingested:
+    """Spans that came after their episode was stored become a part of it. An outcome counts once, for the whole."""
+    part = otel.episode(trace)
+    replayed = any(span["root"] for span in trace) and part["cost"] == whole.content.get("cost")
+    if replayed or whole.state.get("retracted"):
+        return Ingested()
+    if "outcome" in part:
+        with suppress(RefusedError, ForbiddenError):  # it has one already, or is another actor's
+            conclude(space, part["outcome"], id=whole.id)
+    links = [{"type": type_, "to": whole.id} for type_ in ("part_of", "derived_from")]
+    return ingest(space, [part | {"id": f"{whole.id}-{trace[0]['id']}", "outcome": "unknown", "links": links}])
+
+
+def _store(space: Space, traces: list[list[otel.Span]]) -> list[str]:
+    with space.read() as view:
+        stored = view.many(otel.episode_id(trace[0]) for trace in traces)
+    new: list[Any] = [otel.episode(trace) for trace in traces if otel.episode_id(trace[0]) not in stored]
+    results = [ingest(space, new)] if new else []
+    results += [_store_late(space, whole, t) for t in traces if (whole := stored.get(otel.episode_id(t[0])))]
+    return [problem for result in results for problem in result.problems.values()]
 
 
 def receive(space: Space, spans: list[otel.Span]) -> list[str]:
     """Store each finished trace of an agent as an episode, and give the problems of those that were refused."""
     if not space.may("agent"):
         raise ForbiddenError("Sending traces takes the role agent.")
-    buffer = receipts.span_buffer(space)
-    rows = [
-        ReceiptRow(f"{s['trace']}.{s['id']}", stamp(), space.actor, [s["trace"]], orjson.dumps(s).decode())
-        for s in spans
-    ]
-    buffer.store.put_receipts(buffer.name, rows)
+    _hold(buffer := receipts.span_buffer(space), spans)
     overdue = receipts.older_than(buffer, stamp(datetime.now(UTC) - PATIENCE), actor=space.actor)
     with space.read() as view:
-        stored = view.many(otel.episode_id(span) for span in spans)
-        ended = {span["trace"] for span in spans if span["root"] or otel.episode_id(span) in stored}
-        ended |= {row.served[0] for row in overdue}
-        waiting = list(receipts.rows(buffer, actor=space.actor, served=ended)) if ended else []
-        whole = otel.by_trace(orjson.loads(row.detail) for row in waiting).values()
-        episodes = [_episode(view, trace) for trace in whole if any(span["agentic"] for span in trace)]
-    problems = ingest(space, list(episodes)).problems if episodes else {}
-    buffer.store.drop_receipts(buffer.name, [row.id for row in waiting])
-    return list(problems.values())
+        stored = view.many(map(otel.episode_id, spans))
+    ended = {span["trace"] for span in spans if span["root"] or otel.episode_id(span) in stored}
+    ended |= {row.served[0] for row in overdue}
+    waiting = [row for row in receipts.rows(buffer, actor=space.actor, served=ended) if row.detail != _STORED]
+    traces = otel.by_trace(orjson.loads(row.detail) for row in waiting)
+    agentic = {id: trace for id, trace in traces.items() if any(span["agentic"] or span["outcome"] for span in trace)}
+    problems = _store(space, list(agentic.values()))
+    buffer.store.drop_receipts(buffer.name, [row.id for row in [*overdue, *waiting]])
+    kept = [row._replace(at=stamp(), detail=_STORED) for row in waiting if row.served[0] in agentic]
+    buffer.store.put_receipts(buffer.name, kept)
+    return problems

@@ -33,10 +33,11 @@ def _utc(moment: datetime) -> datetime:
 
 def _not_a_count_of_seconds(given: Any) -> Any:
     """Pydantic would read 20270105, or 2027, as a moment in 1970."""
-    if isinstance(given, str | int) and re.fullmatch(r"[0-9]{1,8}", digits := str(given).strip()):
-        if len(digits) < 8:
+    if isinstance(given, str | int) and re.fullmatch(r"[0-9]{1,20}", digits := str(given).strip()):
+        if len(digits) == 8:
+            return datetime.fromisoformat(digits)
+        if len(digits) not in (10, 13):  # Unix time, in seconds or milliseconds
             raise ValueError("write a time such as 2026-01-31 or 2026-01-31T09:30Z")
-        return datetime.fromisoformat(digits)
     return given
 
 

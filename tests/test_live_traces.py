@@ -1,0 +1,54 @@
+"""Spans as exporters really send them: late, twice, and in batches that overlap."""
+
+from datetime import timedelta
+
+from hardwon.exchange import live_traces, otel
+
+
+def span(number, **attributes):
+    """Span 1 is the root, and the others are its tool calls."""
+    tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": f"tool{number}"} if number > 1 else {}
+    named = tool | {f"hardwon.{key}": value for key, value in attributes.items()}
+    return {
+        "traceId": "0a" * 16,
+        "spanId": f"{number:016x}",
+        "parentSpanId": f"{1:016x}" * (number > 1),
+        "startTimeUnixNano": str(10**18 + number * 10**9),
+        "endTimeUnixNano": str(10**18 + 10**11),
+        "attributes": [{"key": key, "value": {"stringValue": value}} for key, value in named.items()],
+    }
+
+
+ROOT = span(1, task="Book a flight")
+
+
+def send(agent, *batches):
+    for batch in batches:
+        document = {"resourceSpans": [{"scopeSpans": [{"spans": batch}]}]}
+        assert not live_traces.receive(agent.space, otel.spans(document))
+    return [(each.attempted(), each.outcome) for each in agent.list()]
+
+
+def test_a_retry_adds_nothing_and_an_overlap_loses_nothing(agent):
+    assert send(agent, [span(2)], [ROOT], [span(2)], [ROOT]) == [(["tool2"], "unknown")]
+    assert send(agent, [span(3)], [span(3), span(4)])[1:] == [(["tool3"], "unknown"), (["tool4"], "unknown")]
+
+
+def test_a_late_outcome_counts_once_for_the_whole(agent):
+    late = [span(2, outcome="failure")], [span(3, outcome="success")]
+    assert [outcome for _, outcome in send(agent, [ROOT], *late)] == ["failure", "unknown", "unknown"]
+
+
+def test_a_root_that_comes_after_the_wait_is_kept(agent, monkeypatch):
+    monkeypatch.setattr(live_traces, "PATIENCE", timedelta(0))
+    assert send(agent, [span(2)], [span(1, task="Book a flight", outcome="success")]) == [
+        (["tool2"], "success"),
+        ([], "unknown"),
+    ]
+    assert agent.list()[1].task == "Book a flight"
+
+
+def test_late_spans_go_with_an_erased_trace_and_do_not_bring_it_back(memory, agent):
+    send(agent, [ROOT], [span(2)])
+    assert len(memory.erase(memory.list()[0].id, reason="private").erased) == 2
+    assert send(agent, [span(3)]) == []
