@@ -1,5 +1,6 @@
 """The `hardwon` command. Nothing heavy is imported until a command is chosen."""
 
+import gc
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,4 +70,7 @@ class Commands(click.Group):
 @click.pass_context
 def main(ctx: click.Context, /, **target: Any) -> None:
     """Hardwon: memory for AI agents that learns from outcomes and shows its evidence. Try `hardwon demo`."""
+    gc.set_threshold(
+        20_000
+    )  # a recall makes thousands of objects and no cycles, so collecting in the midst of it is waste
     ctx.obj = Target(**target)
