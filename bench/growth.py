@@ -3,11 +3,13 @@
 import secrets
 from functools import partial
 
+import httpx2
 from hardwon import Memory
 from hardwon.batching import batches
 
 from bench import corpus
 from bench.common import arguments, in_turns, median, scratch, show
+from bench.doors import served
 
 TASKS = corpus.texts(100_000, "history")
 
@@ -92,8 +94,18 @@ def crowd(location):
         show("The live match, with the crowd in another space; deprecated in its own: ms", *(f"{t:.1f}" for t in times))
 
 
+def long_page(location):
+    with corpus.kept(location, "history", fill_large) as memory, served(location, memory) as (url, token, _):
+        browser = httpx2.Client(base_url=url, cookies={"hardwon_session": token}, timeout=600)
+        times = (
+            median(lambda p: browser.get(p).raise_for_status(), [f"record?id=many{more}"] * 3)
+            for more in ("", "&past=1")
+        )
+        show("The console page of a method with 50,000 episodes; with its chart and history: ms", *map(round, times))
+
+
 if __name__ == "__main__":
-    options = arguments(__doc__, parts=["history", "passes", "crowd"])
+    options = arguments(__doc__, parts=["history", "passes", "crowd", "long_page"])
     for kind in options.stores:
         with corpus.place(kind) as location:
             show(kind)

@@ -4,9 +4,10 @@ import shutil
 import httpx2
 import pytest
 from hardwon_api import demo
+from hardwon_api.server.console import pages
 from playwright.sync_api import expect, sync_playwright
 
-from tests.helpers import claim, links, method, serving
+from tests.helpers import claim, links, method, outcomes, serving
 
 pytestmark = pytest.mark.slow
 NASTY = '<script>document.title="hacked"</script><svg onload=alert(1)><a href="javascript:alert(1)">x</a>"\'></textarea></title>'
@@ -102,7 +103,7 @@ def test_stored_markup_stays_text_on_every_page_and_forms_resist_other_sites(pag
     )
     receipt = nasty.recall(NASTY).receipt
     nasty.report(NASTY, "failure", trajectory=NASTY, diagnosis=NASTY, actions=[NASTY])
-    pages = {
+    queries = {
         "": {},
         "queue": {},
         "browse": {"search": NASTY},
@@ -140,3 +141,14 @@ def test_stored_markup_stays_text_on_every_page_and_forms_resist_other_sites(pag
                 == 403
             )
     assert not embedded.get("c").retracted
+
+
+def test_a_long_past_is_read_only_when_asked_for(embedded, tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "LONG_PAST", 2)
+    embedded.add(method("m"))
+    outcomes(embedded, "m", "SFS")
+    with serving(tmp_path / "embedded", embedded.space_name) as url:
+        browser = httpx2.Client(base_url=url, cookies={"hardwon_session": embedded.token_create(actor="a").token})
+        brief, whole = (browser.get(path).raise_for_status().text for path in ("record?id=m", "record?id=m&past=1"))
+    assert "past=1" in brief and "<polyline" not in brief
+    assert "<polyline" in whole and "Recorded by admin" in whole

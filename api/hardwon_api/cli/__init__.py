@@ -70,7 +70,5 @@ class Commands(click.Group):
 @click.pass_context
 def main(ctx: click.Context, /, **target: Any) -> None:
     """Hardwon: memory for AI agents that learns from outcomes and shows its evidence. Try `hardwon demo`."""
-    gc.set_threshold(
-        20_000
-    )  # a recall makes thousands of objects and no cycles, so collecting in the midst of it is waste
+    gc.set_threshold(20_000)  # a recall makes thousands of short-lived objects: do not collect in its midst
     ctx.obj = Target(**target)

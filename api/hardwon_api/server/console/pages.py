@@ -37,6 +37,8 @@ CAUSES = {
     "suspected": "their wording suggests a contradiction",
 }
 ROWS = 50
+LONG_PAST = 1000
+"""With more outcomes than this, a method's chart and history are read only when asked for."""
 
 
 def url(path: str, /, **query: Any) -> str:
@@ -100,9 +102,10 @@ def queue(memory: Memory, query: Query) -> dict[str, Any]:
 
 def record(memory: Memory, query: Query) -> dict[str, Any]:
     stored = memory.get(query.get("id", ""))
-    history = memory.history(stored.id)
+    outcomes = stored.track.attempts + stored.track.rehearsals if stored.track else 0
+    history = memory.history(stored.id) if outcomes <= LONG_PAST or "past" in query else None
     parents = [memory.get(link.to) for link in stored.links if link.type == "supersedes"]
-    profile = memory.profile(stored.id) if stored.kind == "method" else None
+    profile = memory.profile(stored.id) if history and stored.kind == "method" else None
     return {
         "r": stored,
         "parts": _parts(stored),
