@@ -122,7 +122,7 @@ def test_stored_markup_stays_text_on_every_page_and_forms_resist_other_sites(pag
     with serving(tmp_path / "embedded", embedded.space_name) as url:
         token = sign_in(page, url, embedded, "curator")
         page.set_viewport_size({"width": 375, "height": 700})
-        for path, query in [*pages.items(), *((path, {"id": id}) for path, id in named)]:
+        for path, query in [*queries.items(), *((path, {"id": id}) for path, id in named)]:
             response = page.goto(str(httpx2.URL(f"{url}/{path}", params=query)))
             assert response.status == 200 and "default-src 'none'" in response.headers["content-security-policy"]
             assert (
