@@ -15,7 +15,7 @@ from hardwon import HardwonError, Memory, UnavailableError
 from hardwon_api import Client
 
 from tests.embedder import bag_of_words
-from tests.helpers import ROLLBACK, ROOT, TASK, claim, ids, method, serving, wait_for
+from tests.helpers import ROLLBACK, ROOT, TASK, claim, ids, method, run_cypher, serving, wait_for
 from tools.neo4j_server import NoNeo4jError, Server
 
 pytestmark = pytest.mark.slow
@@ -141,39 +141,59 @@ def test_a_file_that_is_no_database_is_a_clear_error(tmp_path):
         Memory.open(tmp_path)
 
 
-def test_neo4j_killed_under_load_answers_503_quickly_and_comes_back_whole(tmp_path, neo4j_uri):
+@pytest.fixture
+def database(tmp_path, neo4j_uri):
     try:
-        database = Server(tmp_path)
+        server = Server(tmp_path)
     except NoNeo4jError as error:
-        pytest.skip(f"This test kills a Neo4j of its own. {error}")
-    database.start()
+        pytest.skip(f"This test needs a Neo4j of its own. {error}")
+    server.start()
+    yield server
+    server.kill()
+
+
+def test_a_process_killed_while_it_migrates_neo4j_leaves_a_database_that_opens(database):
+    def indexes():
+        return len(run_cypher(database.uri, "SHOW INDEXES YIELD name").records)
+
+    left = []
+    for _ in range(3):
+        before = indexes()
+        with worker("migrate", database.uri, "s", 0) as process:
+            while indexes() == before and process.poll() is None:
+                pass
+            process.kill()
+        left.append(indexes())
+    with Memory.open(database.uri, model=bag_of_words) as memory:
+        assert memory.add(ROLLBACK) and memory.recall(ROLLBACK["title"]).methods and memory.verify().ok
+        assert memory.receipts(record="rollback") and left[0] < indexes()
+
+
+def test_neo4j_killed_under_load_answers_503_quickly_and_comes_back_whole(database):
     acknowledged, stop = [], threading.Event()
-    try:
-        with Memory.open(database.uri) as memory, serving(database.uri, "default") as url:
-            client = Client(url, memory.token_create(actor="a").token)
+    with Memory.open(database.uri) as memory, serving(database.uri, "default") as url:
+        client = Client(url, memory.token_create(actor="a").token)
 
-            def load():
-                while not stop.is_set():
-                    with suppress(UnavailableError):
-                        acknowledged.append(memory.add(claim(os.urandom(6).hex(), os.urandom(12).hex())).id)
-                    time.sleep(0.01)
+        def load():
+            while not stop.is_set():
+                with suppress(UnavailableError):
+                    acknowledged.append(memory.add(claim(os.urandom(6).hex(), os.urandom(12).hex())).id)
+                time.sleep(0.01)
 
-            def answers():
-                with suppress(HardwonError):
-                    return client.recall(TASK)
+        def answers():
+            with suppress(HardwonError):
+                return client.recall(TASK)
 
-            (thread := threading.Thread(target=load)).start()
-            try:
-                for _ in range(max(1, ROUNDS // 20)):
-                    wait_for(lambda count=len(acknowledged): len(acknowledged) > count + 10)  # noqa: B008
-                    database.kill()
-                    with pytest.raises(UnavailableError, match="Neo4j"):
-                        client.recall(TASK)
-                    database.start()
-                    wait_for(answers)
-            finally:
-                stop.set()
-                thread.join()
-            assert set(acknowledged) <= set(ids(memory.list())) and memory.verify().ok
-    finally:
-        database.kill()
+        (thread := threading.Thread(target=load)).start()
+        try:
+            for _ in range(max(1, ROUNDS // 20)):
+                wait_for(lambda count=len(acknowledged): len(acknowledged) > count + 10)  # noqa: B008
+                database.kill()
+                with pytest.raises(UnavailableError, match="Neo4j"):
+                    client.recall(TASK)
+                database.start()
+                wait_for(answers)
+        finally:
+            stop.set()
+            thread.join()
+        assert set(acknowledged) <= set(ids(memory.list())) and memory.verify().ok
