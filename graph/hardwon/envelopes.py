@@ -11,7 +11,8 @@ from hardwon import reading, writing
 from hardwon.drafts import Draft, content_of
 from hardwon.errors import InvalidInputError, RefusedError
 from hardwon.ledger import Space, View, digest
-from hardwon.records.base import Id, Model, Name, Time, explain
+from hardwon.records.base import Id, Model, Name, Time
+from hardwon.records.checking import explain
 from hardwon.records.kinds import parse
 from hardwon.records.node import ANCESTRY, Node
 from hardwon.records.views import Stored

@@ -13,7 +13,7 @@ from hardwon.records.base import Context, Id, Link, Model, Name, Provenance, Tim
 from hardwon.records.kinds import Cost, Expectation, Judgment, Metric, Outcome, Stage
 from hardwon.records.node import Node
 from hardwon.records.views import Page, Stored, TrackRecord
-from hardwon.rules import consequences, gate, judgment, statistics
+from hardwon.rules import comparison, consequences, gate, judgment, statistics
 
 
 class Details(TypedDict, total=False):
@@ -123,7 +123,7 @@ def _track(trials: list[Node]) -> TrackRecord:
         low=low,
         high=high,
         checked=checked,
-        cost=gate.mean_cost(trials),
+        cost=comparison.mean_cost(trials),
     )
 
 
@@ -141,7 +141,7 @@ def profile(space: Space, id: Id) -> Profile:
     """A method's track record by task class, by reporter and over time."""
     with space.read() as view:
         node = view.record(id, "method")
-        trials = gate.trials(view, id)
+        trials = comparison.trials(view, id)
         classes: dict[str, list[Node]] = defaultdict(list)
         reporters: dict[str, list[Node]] = defaultdict(list)
         for trial in trials:
@@ -158,10 +158,10 @@ def profile(space: Space, id: Id) -> Profile:
         )
 
 
-def compare(space: Space, a: Id, b: Id) -> gate.Comparison:
+def compare(space: Space, a: Id, b: Id) -> comparison.Comparison:
     """Two methods or versions, paired by task."""
     with space.read() as view:
-        return gate.compare(view, view.record(a, "method").id, view.record(b, "method").id)
+        return comparison.compare(view, view.record(a, "method").id, view.record(b, "method").id)
 
 
 def evaluate(space: Space, id: Id) -> gate.Gate:

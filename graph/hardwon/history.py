@@ -5,11 +5,13 @@ from typing import Any, Literal
 
 import orjson
 
-from hardwon.ledger import Space, View
+from hardwon.ledger import Space, View, endings
 from hardwon.reading import present, versions
 from hardwon.records.base import Id, Model, Time
 from hardwon.records.views import Cursor, Limit, Page, Stored
 from hardwon.store.base import Event
+
+_ROUTINE = endings("tracked", "counted", "inherited", "validated")
 
 
 class Happening(Model):
@@ -36,8 +38,7 @@ def history(space: Space, id: Id, *, events: Literal["decisions", "all"] = "deci
     with space.read() as view:
         nodes = versions(view, view.record(id).id)
         found = view.session.histories([node.id for node in nodes])
-        routine = tuple(f'"type":"{name}"}}' for name in ("tracked", "counted", "inherited", "validated"))
-        kept = [event for event in found if events == "all" or not event.body.endswith(routine)]
+        kept = [event for event in found if events == "all" or not event.body.endswith(_ROUTINE)]
         return History(versions=[present(view, node) for node in nodes], events=_happenings(view, kept))
 
 

@@ -11,7 +11,8 @@ from pydantic.alias_generators import to_pascal
 
 from hardwon.errors import ForbiddenError, InvalidInputError
 from hardwon.ledger import Space
-from hardwon.records.base import Model, Role, check_storable, explain
+from hardwon.records.base import Model, Role
+from hardwon.records.checking import check_storable, explain
 
 _RECORDS = ("record", "records")  # checked as they are parsed, where an error can name the record
 

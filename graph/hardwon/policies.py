@@ -4,7 +4,8 @@ from pydantic import JsonValue, ValidationError
 
 from hardwon.errors import InvalidInputError
 from hardwon.ledger import Change, Space, new_id
-from hardwon.records.base import SYSTEM_PREFIX, Words, explain
+from hardwon.records.base import SYSTEM_PREFIX, Words
+from hardwon.records.checking import explain
 from hardwon.records.policy import Policy
 from hardwon.rules import tracks
 

@@ -14,7 +14,8 @@ from pydantic import ValidationError
 from hardwon.errors import HardwonError, InvalidInputError, RefusedError
 from hardwon.ledger import new_id
 from hardwon.recall.packet import Packet
-from hardwon.records.base import Model, Scalar, explain
+from hardwon.records.base import Model, Scalar
+from hardwon.records.checking import explain
 from hardwon.records.kinds import Episode, Expectation, Metric, Outcome
 from hardwon.records.views import Stored
 

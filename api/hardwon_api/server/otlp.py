@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 from hardwon import HardwonError, Memory, TooLargeError
 from hardwon.exchange import live_traces, otel
 from hardwon.exchange.formats import MALFORMED
-from hardwon.records.base import check_storable
+from hardwon.records.checking import check_storable
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
     ExportTraceServiceResponse,

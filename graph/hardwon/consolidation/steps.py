@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from hardwon.drafts import Draft
-from hardwon.ledger import PAGE, Change, View
+from hardwon.ledger import PAGE, Change, View, endings
 from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node, State
@@ -12,7 +12,7 @@ from hardwon.rules import likeness
 
 CONSOLIDATOR = "consolidation"
 CURSOR = f"{SYSTEM_PREFIX}consolidation"
-_ARRIVALS = tuple(f'"type":"{name}"}}' for name in ("recorded", "concluded", "released", "restored"))
+_ARRIVALS = endings("recorded", "concluded", "released", "restored")
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from hardwon.errors import InvalidInputError
-from hardwon.records.base import MAX_DEPTH
+from hardwon.records.checking import MAX_DEPTH
 
 MAX_ALIASED = 1_000_000
 """Values and characters that aliases may add to a document."""

@@ -1,7 +1,7 @@
 """The one write path: a hash-chained ledger of events, and the states that they project."""
 
 from hardwon.ledger.change import Change
-from hardwon.ledger.events import canonical_json, chain_hash, difference, digest, new_id, replay, stamp
+from hardwon.ledger.events import canonical_json, chain_hash, difference, digest, endings, new_id, replay, stamp
 from hardwon.ledger.space import Space
 from hardwon.ledger.view import PAGE, View
 
@@ -14,6 +14,7 @@ __all__ = [
     "chain_hash",
     "difference",
     "digest",
+    "endings",
     "new_id",
     "replay",
     "stamp",

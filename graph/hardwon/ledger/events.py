@@ -33,6 +33,11 @@ def chain_hash(previous: str, seq: int, at: str, subject: str, body: str) -> str
     return sha256(canonical_json([previous, seq, at, subject, body])).hexdigest()
 
 
+def endings(*types: str) -> tuple[str, ...]:
+    """How the bodies of events of these types end, so that they can be told apart without parsing."""
+    return tuple(f'"type":"{type_}"}}' for type_ in types)
+
+
 def new_id(kind: str) -> str:
     return f"{kind}-{secrets.token_hex(6)}"
 

@@ -1,9 +1,7 @@
 """What every record is made of."""
 
-import math
 import re
 from datetime import UTC, datetime
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
@@ -13,14 +11,12 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
-    ValidationError,
     model_validator,
 )
 from pydantic_core import PydanticUndefined
 
 from hardwon.errors import InvalidInputError
 
-MAX_DEPTH = 32
 SYSTEM_PREFIX = "hw:"
 
 
@@ -176,39 +172,3 @@ def space_name(name: str) -> str:
             "space: use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit."
         )
     return name
-
-
-def check_storable(value: Any, path: str, depth: int = 0) -> None:
-    """Refuse what JSON or either store cannot hold exactly."""
-    problem = ""
-    if isinstance(value, str):
-        if "\0" in value or not (value.isascii() or value.encode(errors="replace").decode() == value):
-            problem = "holds a NUL or half of a surrogate pair: remove it"
-    elif isinstance(value, dict | list | tuple):
-        if depth > MAX_DEPTH:
-            raise InvalidInputError(f"{path[:80]} is nested more than {MAX_DEPTH} deep: flatten it.")
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            check_storable(key, f"a key of {path}")
-            check_storable(item, f"{path}.{key}", depth + 1)
-    elif isinstance(value, float) and not math.isfinite(value):
-        problem = "is not a finite number: send null or text instead"
-    elif isinstance(value, int) and not -(2**63) <= value < 2**63:
-        problem = "does not fit in 64 bits: send it as text"
-    if problem:
-        raise InvalidInputError(f"{path} {problem}.")
-
-
-def explain(error: ValidationError, model: type[BaseModel]) -> str:
-    """Pydantic's findings as `field: what to do`."""
-    findings = []
-    for finding in error.errors(include_url=False, include_input=False)[:10]:
-        message = finding["msg"].removeprefix("Value error, ")
-        if finding["type"] == "extra_forbidden":
-            near = get_close_matches(str(finding["loc"][-1]), model.model_fields, n=1, cutoff=0.7)
-            message = "no such field" + (f"; did you mean {near[0]!r}?" if near else "")
-            if issubclass(model, Record) and finding["loc"][0] in Provenance.model_fields:
-                message = f"it belongs inside provenance, as provenance.{finding['loc'][0]}"
-            elif not near and issubclass(model, Record):
-                message += "; the store sets author and states, and your own data goes in metadata"
-        findings.append(f"{'.'.join(map(str, finding['loc'])) or 'input'}: {message}")
-    return "; ".join(findings)

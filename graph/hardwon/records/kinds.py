@@ -6,7 +6,8 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field, JsonValue, ValidationError
 
 from hardwon.errors import InvalidInputError
-from hardwon.records.base import Id, Model, Name, Record, Scalar, Time, check_storable, explain
+from hardwon.records.base import Id, Model, Name, Record, Scalar, Time
+from hardwon.records.checking import check_storable, explain
 from hardwon.records.conditions import Condition
 
 Outcome = Literal["success", "failure", "partial", "unknown"]
