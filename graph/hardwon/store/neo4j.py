@@ -1,6 +1,8 @@
 """The Neo4j store: connections, transactions, migrations and receipts."""
 
 import os
+import re
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +16,7 @@ from hardwon.store.base import ReceiptRow, migrations
 from hardwon.store.neo4j_session import Neo4jSession
 
 WAIT_SECONDS = 2
+ABANDONED_AFTER_SECONDS = 15
 _RECEIPT = "RETURN r.id, r.at, r.actor, r.served, r.detail"
 _SERVINGS = """UNWIND $queries AS query CALL db.index.fulltext.queryNodes('hardwon_receipt_served', query) YIELD node
     WITH DISTINCT node AS r"""
@@ -69,17 +72,31 @@ class Neo4jStore:
         # retries the deadlocks of processes that start together.
         [[applied]] = self._run("MATCH (f:HardwonFormat) RETURN coalesce(max(f.version), 0)")
         for number, statements in migrations("neo4j", applied):
-            for statement in [
-                *statements,
-                "CALL db.awaitIndexes(3600)",
-                f"MERGE (:HardwonFormat {{version: {number}}})",
-            ]:
-                with _translated():
-                    try:
-                        self._driver.execute_query(statement, database_=self._database)
-                    except exceptions.ClientError as error:
-                        if "AlreadyExists" not in str(error.code):
-                            raise
+            for statement in statements:
+                self._apply(statement)
+                if constraint := re.search(r"CREATE CONSTRAINT (\w+)", statement):
+                    self._mend(constraint[1], statement)
+            self._apply("CALL db.awaitIndexes(3600)")
+            self._apply(f"MERGE (:HardwonFormat {{version: {number}}})")
+
+    def _apply(self, statement: str) -> None:
+        with _translated():
+            try:
+                self._driver.execute_query(statement, database_=self._database)
+            except exceptions.ClientError as error:
+                if "AlreadyExists" not in str(error.code):
+                    raise
+
+    def _mend(self, constraint: str, statement: str) -> None:
+        """A process killed while making a constraint leaves its index, which never comes online and blocks a retry."""
+        ownerless = "SHOW INDEXES YIELD name, owningConstraint WHERE name = $name AND owningConstraint IS NULL"
+        for _ in range(ABANDONED_AFTER_SECONDS):  # a live process may be making it now
+            with _translated():
+                if not self._driver.execute_query(ownerless, name=constraint, database_=self._database).records:
+                    return
+            time.sleep(1)
+        self._apply(f"DROP INDEX {constraint} IF EXISTS")
+        self._apply(statement)
 
     @contextmanager
     def _session(self, access: str) -> Iterator[Any]:
