@@ -13,6 +13,7 @@ from bench.common import MODEL, arguments, milliseconds, show
 ROUNDS = 6
 SECONDS = 1.5
 """For each system in each round, so that the slow ones do not take all day."""
+WARMING_SECONDS = {"embedded": 5, "neo4j": 120}  # Java compiles a query's path fully only after thousands of calls
 
 
 def systems(kind, location, size):
@@ -29,8 +30,8 @@ def systems(kind, location, size):
         yield from ((f"mem0 on {name}", rivals.mem0(name.lower(), size)) for name in ("FAISS", "Chroma", "Qdrant"))
 
 
-def sample(call, inputs):
-    times, deadline = [], time.monotonic() + SECONDS
+def sample(call, inputs, seconds=SECONDS):
+    times, deadline = [], time.monotonic() + seconds
     for each in inputs:
         times += milliseconds(call, [each])
         if time.monotonic() > deadline:
@@ -43,8 +44,7 @@ def measure(kind, location, size):
     searches, writes = ({name: [] for name in contenders} for _ in range(2))
     for name, (search, _) in contenders.items():
         assert len(search("compress a folder")), name
-        for _ in range(3):
-            sample(search, corpus.queries(400, skip=700))  # to warm caches and Neo4j's compiler
+        sample(search, corpus.queries(400, skip=700) * 8, WARMING_SECONDS[kind])
     for round_ in range(ROUNDS):  # in turns, so that drift in the machine's speed falls on all alike
         corpus.warm(
             *(

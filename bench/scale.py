@@ -6,13 +6,16 @@ import secrets
 import subprocess
 import sys
 import tempfile
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from hardwon import Memory, text
 from hardwon.batching import batches
-from hardwon.store import scoring
+from hardwon.store import segment
 from hardwon.store.base import Entry
+from hardwon.store.segment import Probe, Row, Segment
 
 from bench import corpus
 from bench.common import HARDWON, MODEL, arguments, median, milliseconds, scratch, show
@@ -65,18 +68,31 @@ for number, text in enumerate(texts):
     )
 
 
+def exact_index(view, kind):
+    """The entries of a kind, in segments so small that each is scanned in full."""
+    ids = [node.id for node in view.find("kind", kind) if node.live]
+    entries = [entry for each in batches(ids, 2000) for entry in view.session.entries(each)]
+    rows = [
+        Row(n, e.id, e.part, e.vector.astype(np.float16).tobytes(), e.terms.tobytes()) for n, e in enumerate(entries)
+    ]
+    return [Segment.build(each) for each in batches(rows, segment.EXACT_UP_TO)]
+
+
+def share_kept(view, lane, depth, exact, query, vector):
+    terms = text.query_terms(text.hashed(text.words(query)))
+    found = view.session.search(vector, terms, {lane: depth})[lane].candidates
+    best = segment.search(exact, Probe.of(vector, terms), 10).candidates
+    return len({each[:2] for each in found} & {each[:2] for each in best}) / 10
+
+
 def approximation(location):
-    """Against an exact scan of the same entries. With no terms the score is the cosine."""
-    with corpus.loaded(location, 100_000) as memory, memory.space.read() as view:
-        ids = [node.id for node in view.find("kind", "method") if node.live]
-        entries = [entry for each in batches(ids, 2000) for entry in view.session.entries(each)]
-        vectors, kept = np.array([entry.vector for entry in entries]), []
-        for query in MODEL(corpus.queries(200)):
-            found = view.session.search(query, text.hashed([]), {"method": 24})["method"].candidates
-            kept.append(
-                len({each[:2] for each in found} & {entries[i][:2] for i in scoring.top(vectors @ query, 10)}) / 10
-            )
-    show("Share of the exact top ten that search keeps", float(np.mean(kept)))
+    """At the depths that a recall asks for. With no words in common, the vectors alone have to find the ten."""
+    vectors = MODEL(queries := corpus.queries(300))
+    for size, (lane, depth) in product((10_000, 100_000), {"method": 24, "episode": 10}.items()):
+        with corpus.loaded(location, size) as memory, memory.space.read() as view:
+            kept = partial(share_kept, view, lane, depth, exact_index(view, lane))
+            shares = (np.mean([*map(kept, words, vectors)]) for words in (queries, [""] * len(queries)))
+            show(f"{size:,}: share of the exact top ten {lane}s kept; with no words in common", *shares)
 
 
 def graphs(location):

@@ -101,6 +101,7 @@ class Server:
             "-Dio.netty.tryReflectionSetAccessible=true",
             *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED),
             "--enable-native-access=ALL-UNNAMED",
+            "--add-modules=jdk.incubator.vector",  # from Java 21, Lucene compares vectors with it
             "-cp",
             f"{jars}/*",
             f"org.neo4j.server.{'Neo4jCommunity' if renamed else 'CommunityEntryPoint'}",

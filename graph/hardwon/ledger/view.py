@@ -103,7 +103,7 @@ class View:
         return {id: node for id in ids if (node := self._nodes[id])}
 
     def get(self, id: str) -> Node | None:
-        return self.many([id]).get(id)
+        return self._nodes.get(id) or self.many([id]).get(id)
 
     def __getitem__(self, id: str) -> Node:
         return self.many([id])[id]

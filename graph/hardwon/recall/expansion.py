@@ -22,13 +22,19 @@ CAVEATS = 5
 
 def expand(view: View, query: Query, chosen: Selection) -> dict[str, list[Hit]]:
     sections = dict(chosen.sections)
-    states: list[Any] = [each.node.state for section in sections.values() for each in section]
+    _fetch_mentions(view, [each.node for section in sections.values() for each in section])
+    sections["warnings"] = _with_aimed_warnings(view, query, sections["methods"], sections["warnings"])
+    return {name: [_hit(view, query, each) for each in section] for name, section in sections.items()}
+
+
+def _fetch_mentions(view: View, nodes: list[Node]) -> None:
+    """All that the hits will name, in a few reads and not one for each."""
+    states: list[Any] = [node.state for node in nodes]
     view.many(
         id for state in states for marks in ("warnings", "objections", "conflicts") for id in state.get(marks, ())
     )
     view.names(state[role] for state in states for role in ("author", "originator"))
-    sections["warnings"] = _with_aimed_warnings(view, query, sections["methods"], sections["warnings"])
-    return {name: [_hit(view, query, each) for each in section] for name, section in sections.items()}
+    conflicts.open_conflicts(view, nodes)
 
 
 def _with_aimed_warnings(view: View, query: Query, methods: list[Scored], triggered: list[Scored]) -> list[Scored]:
@@ -37,7 +43,7 @@ def _with_aimed_warnings(view: View, query: Query, methods: list[Scored], trigge
     for method in methods:
         for node in view.many(method.node.state.get("warnings", ())).values():
             if node.live and not applicability.obstacle(node.record, query.context):
-                aimed.setdefault(node.id, Scored(node, {"aimed_at_method": round(method.score, 4)}, method.relevance))
+                aimed.setdefault(node.id, Scored(node, {"aimed_at_method": method.score}, method.relevance))
     return list((aimed | {each.node.id: each for each in triggered}).values())
 
 
@@ -101,7 +107,7 @@ def _hit(view: View, query: Query, scored: Scored) -> Hit:
     return Hit(
         **fields,
         score=round(scored.score, 4),
-        parts=scored.parts,
+        parts={name: round(value, 4) for name, value in scored.parts.items() if value},
         to_check=to_check,
         freshness=freshness,
         applicability="unverified" if to_check else "applies",

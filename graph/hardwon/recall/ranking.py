@@ -34,7 +34,7 @@ class Scored:
     @property
     def match(self) -> float:
         """Its score, less what speaks of its standing and not of this task."""
-        return sum(self.parts.get(part, 0.0) for part in ("meaning", "wording", "learned", "balance", "like_tasks"))
+        return self.relevance + self.parts["balance"] + self.parts.get("like_tasks", 0.0)
 
 
 Matches = dict[str, dict[bool, tuple[float, float]]]

@@ -130,11 +130,11 @@ def _score(view: View, query: Query, found: dict[str, Found]) -> list[Scored]:
     for lane, matches in lanes.items():
         for id, parts in ranking.relevance(matches, nodes, found[lane].learned_share * present):
             relevance = sum(parts.values()) - parts["balance"]
-            parts |= ranking.standing(view, query, nodes[id]) | {
-                "like_tasks": experience.get(id, 0.0) * (nodes[id].kind == "method")
-            }
-            scored[id] = Scored(nodes[id], {name: round(value, 4) for name, value in parts.items() if value}, relevance)
-    return sorted(scored.values(), key=lambda each: (-each.score, each.node.seq))
+            parts |= ranking.standing(view, query, nodes[id])
+            if id in experience and nodes[id].kind == "method":
+                parts["like_tasks"] = experience[id]
+            scored[id] = Scored(nodes[id], parts, relevance)
+    return sorted(scored.values(), key=lambda each: (-round(each.score, 4), each.node.seq))
 
 
 def _choose(view: View, query: Query, found: dict[str, Found]) -> Selection:
@@ -146,7 +146,7 @@ def _choose(view: View, query: Query, found: dict[str, Found]) -> Selection:
         caveat = node.kind == "objection" and node.targets("about") and not query.filters.get("kind")
         if node.lane in (None, "past") or (caveat and query.strategy != "adversarial"):
             continue
-        if not reading.matches(view, node, query.filters):
+        if query.filters and not reading.matches(view, node, query.filters):
             chosen.filtered += node.live
             continue
         if node.live:
@@ -196,6 +196,6 @@ def _rerank(query: Query, chosen: Selection) -> None:
     model: Any = load_extra("CrossEncoder", RERANKER)
     logits = model.predict([(query.task, each.node.record.passages()[0][:2000]) for each in hits]) if hits else []
     for each, logit in zip(hits, logits, strict=True):
-        each.parts["reranked"] = round(0.02 * float(logit), 4)
+        each.parts["reranked"] = 0.02 * float(logit)
     for name, section in chosen.sections.items():
         chosen.sections[name] = sorted(section, key=lambda each: -each.score)[: query.limit]

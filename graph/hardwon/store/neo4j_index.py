@@ -28,20 +28,20 @@ _SEARCH = f"""UNWIND $lanes AS lane CALL (lane) {{
     RETURN COLLECT {{
         WITH lane WHERE lane.depth > 0
         CALL db.index.vector.queryNodes(lane.key, lane.depth, $vector) YIELD node, score
-        WITH collect([node, score]) AS pairs UNWIND pairs[..2 * lane.count] AS pair
+        WITH collect([node, score]) AS pairs UNWIND pairs[..lane.by_vector] AS pair
         WITH pair[0] AS e, pair[1] AS score RETURN {_ROW}
     }} AS indexed, COLLECT {{
         UNWIND CASE WHEN lane.depth > 0 THEN [] ELSE [lane.key] END AS key
         MATCH (e:HardwonEntry {{lane_key: key}}) {_SCORED} ORDER BY score DESC RETURN {_ROW}
     }} AS scanned, COLLECT {{
         WITH lane WHERE lane.words <> ''
-        CALL db.index.fulltext.queryNodes('hardwon_entry_terms', lane.words, {{limit: lane.count}}) YIELD node AS e
-        {_SCORED} RETURN {_ROW}
+        CALL db.index.fulltext.queryNodes('hardwon_entry_terms', lane.words, {{limit: lane.by_words}})
+        YIELD node AS e {_SCORED} RETURN {_ROW}
     }} AS worded, COLLECT {{
         UNWIND lane.tokens AS token OPTIONAL MATCH (t:HardwonTerm {{key: token}}) RETURN coalesce(t.entries, 0)
     }} AS frequencies
 }} IN CONCURRENT TRANSACTIONS OF 1 ROW
-RETURN lane.name, indexed + scanned[..2 * lane.count] + worded, frequencies"""
+RETURN lane.name, indexed + scanned[..lane.by_vector] + worded, frequencies"""
 """Each lane's rows by vector and by terms, and each term's frequency. The server searches the lanes side by side."""
 
 
@@ -107,11 +107,18 @@ def search(
 
 
 def _request(key: str, terms: Terms, count: int, lane: dict[str, int]) -> dict[str, Any]:
-    tokens = _tokens(key, terms)
-    words = " ".join(tokens) if lane["size"] > 2 * count else ""  # else the vectors bring the whole lane
-    # An index misses some, and more as it grows. At 100,000 records this depth keeps 99% of the exact top ten.
-    depth = max(3 * count, min(12 * count, isqrt(lane["size"]))) if lane["indexed"] else 0
-    return {"key": key, "tokens": tokens, "words": words, "count": count, "depth": depth}
+    """How far to look, so as to keep 99% of the exact top ten. `bench/scale.py` measures that."""
+    tokens, root = _tokens(key, terms), isqrt(lane["size"])
+    # The best blend is often in the middle of both orders, so each gives more than is wanted.
+    by_vector = 3 * count + root // 3
+    return {
+        "key": key,
+        "tokens": tokens,
+        "words": " ".join(tokens) if lane["size"] > by_vector else "",  # else the vectors bring the whole lane
+        "by_vector": by_vector,
+        "by_words": by_vector // 2,
+        "depth": max(by_vector, min(14 * count, root)) if lane["indexed"] else 0,  # an index misses some
+    }
 
 
 def _matches(rows: list[Any], terms: Terms, frequencies: list[int], totals: scoring.Totals) -> Iterator[scoring.Match]:
