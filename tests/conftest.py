@@ -25,7 +25,7 @@ for name in [
 def pytest_collection_modifyitems(items):
     """One worker takes all the tests on Neo4j, so that one server is enough."""
     for item in items:
-        if "neo4j" in item.name or "neo4j_uri" in item.fixturenames:
+        if ("neo4j" in item.name or "neo4j_uri" in item.fixturenames) and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group("neo4j"))
 
 

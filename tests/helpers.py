@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("HARDWON_DATA", ROOT.parent / "shared" / "data"))
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="the public data sets are not here")
 HARDWON = [sys.executable, "-m", "hardwon_api"]
+ROUNDS = int(os.environ.get("CRASH_ROUNDS", 4))
 TASK = "undo a failed database migration"
 ROLLBACK = {
     "kind": "method",
@@ -77,6 +78,11 @@ def hardwon(*arguments, check=True, **options):
     done = subprocess.run([*HARDWON, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def worker(job, location, space, name, **options):
+    command = [sys.executable, "-m", "tests.workers", job, location, space, str(name)]
+    return subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, **options)
 
 
 def wait_for(condition, seconds=90):

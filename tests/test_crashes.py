@@ -1,30 +1,19 @@
 """Kills, races and broken disks. `make crash` runs many more rounds."""
 
-import os
 import random
 import signal
 import sqlite3
-import subprocess
 import sys
-import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
-from hardwon import HardwonError, Memory, UnavailableError
-from hardwon_api import Client
+from hardwon import Memory, RefusedError, UnavailableError
 
 from tests.embedder import bag_of_words
-from tests.helpers import ROLLBACK, ROOT, TASK, claim, ids, method, run_cypher, serving, wait_for
-from tools.neo4j_server import NoNeo4jError, Server
+from tests.helpers import ROLLBACK, ROUNDS, TASK, ids, method, worker
 
 pytestmark = pytest.mark.slow
-ROUNDS = int(os.environ.get("CRASH_ROUNDS", 4))
-
-
-def worker(job, location, space, name, **options):
-    command = [sys.executable, "-m", "tests.workers", job, location, space, str(name)]
-    return subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, **options)
 
 
 def test_a_writer_killed_at_any_moment_loses_nothing_and_leaves_nothing_half_done(location, opened):
@@ -141,59 +130,63 @@ def test_a_file_that_is_no_database_is_a_clear_error(tmp_path):
         Memory.open(tmp_path)
 
 
-@pytest.fixture
-def database(tmp_path, neo4j_uri):
-    try:
-        server = Server(tmp_path)
-    except NoNeo4jError as error:
-        pytest.skip(f"This test needs a Neo4j of its own. {error}")
-    server.start()
-    yield server
-    server.kill()
+def test_an_index_that_has_lost_its_entries_is_named_by_verify_and_mended_by_reindex(memory):
+    memory.add(ROLLBACK)
+    memory.space.store.clear(memory.space_name, index_only=True)
+    [problem] = memory.verify().problems
+    assert problem.id == "rollback" and "reindex" in problem.message
+    memory.reindex()
+    assert memory.verify().ok and ids(memory.recall(TASK).methods) == ["rollback"]
 
 
-def test_a_process_killed_while_it_migrates_neo4j_leaves_a_database_that_opens(database):
-    def indexes():
-        return len(run_cypher(database.uri, "SHOW INDEXES YIELD name").records)
+def test_of_two_reindexes_at_once_the_earlier_stops_and_leaves_none_of_its_vectors(location, opened):
+    later = opened(location)
+    later.add(ROLLBACK)
 
-    left = []
-    for _ in range(3):
-        before = indexes()
-        with worker("migrate", database.uri, "s", 0) as process:
-            while indexes() == before and process.poll() is None:
-                pass
-            process.kill()
-        left.append(indexes())
-    with Memory.open(database.uri, model=bag_of_words) as memory:
-        assert memory.add(ROLLBACK) and memory.recall(ROLLBACK["title"]).methods and memory.verify().ok
-        assert memory.receipts(record="rollback") and left[0] < indexes()
+    def overtaken(texts):
+        if ROLLBACK["title"] in texts[0]:
+            later.reindex()
+        return bag_of_words(texts)
+
+    with pytest.raises(RefusedError, match="Another reindex"):
+        opened(location, space=later.space_name, model=overtaken).reindex()
+    assert later.verify().ok and ids(later.recall(TASK).methods) == ["rollback"]
 
 
-def test_neo4j_killed_under_load_answers_503_quickly_and_comes_back_whole(database):
-    acknowledged, stop = [], threading.Event()
-    with Memory.open(database.uri) as memory, serving(database.uri, "default") as url:
-        client = Client(url, memory.token_create(actor="a").token)
+def test_a_reindex_that_clears_the_work_of_another_leaves_the_space_closed_until_the_next(memory, monkeypatch):
+    memory.add(ROLLBACK)
+    clear = memory.space.store.clear
 
-        def load():
-            while not stop.is_set():
-                with suppress(UnavailableError):
-                    acknowledged.append(memory.add(claim(os.urandom(6).hex(), os.urandom(12).hex())).id)
-                time.sleep(0.01)
+    def late(*arguments, **options):
+        monkeypatch.undo()
+        memory.reindex()
+        clear(*arguments, **options)
 
-        def answers():
-            with suppress(HardwonError):
-                return client.recall(TASK)
+    monkeypatch.setattr(memory.space.store, "clear", late)
+    with pytest.raises(RefusedError, match="Another reindex"):
+        memory.reindex()
+    with pytest.raises(UnavailableError, match="run `reindex` again"):
+        memory.recall(TASK)
+    memory.reindex()
+    assert ids(memory.recall(TASK).methods) == ["rollback"]
 
-        (thread := threading.Thread(target=load)).start()
-        try:
-            for _ in range(max(1, ROUNDS // 20)):
-                wait_for(lambda count=len(acknowledged): len(acknowledged) > count + 10)  # noqa: B008
-                database.kill()
-                with pytest.raises(UnavailableError, match="Neo4j"):
-                    client.recall(TASK)
-                database.start()
-                wait_for(answers)
-        finally:
-            stop.set()
-            thread.join()
-        assert set(acknowledged) <= set(ids(memory.list())) and memory.verify().ok
+
+def test_a_space_whose_erasure_was_cut_short_stays_closed_until_it_is_finished(memory, monkeypatch):
+    memory.add(ROLLBACK)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(memory.space.store, "clear", lambda *_, **__: sys.exit())
+        memory.erase(everything=True, reason="x")
+    for call in (memory.list, memory.reindex, lambda: memory.add(method("new"))):
+        with pytest.raises(UnavailableError, match="being erased"):
+            call()
+    memory.erase(everything=True, reason="x")
+    assert not memory.list() and memory.add(ROLLBACK) and memory.verify().ok
+
+
+def test_an_erasure_cut_short_before_the_receipts_is_finished_by_erasing_again(memory, monkeypatch):
+    memory.add(ROLLBACK)
+    receipt = memory.recall(TASK).receipt
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(memory.space.store, "put_receipts", lambda *_: sys.exit())
+        memory.erase("rollback", reason="x")
+    assert memory.erase("rollback", reason="x").receipts == 1 and not memory.receipt(receipt).task

@@ -64,6 +64,7 @@ def _damage(view: View, nodes: list[Node]) -> Iterator[Problem]:
     for event in view.session.histories(ids):
         histories.setdefault(event.subject, []).append(event)
     strays = {edge.source for edge in set(view.session.edges(ids, EDGE_TYPES, inward=False)) ^ set(edges_of(nodes))}
+    lanes = {entry.id: entry.lane for entry in view.session.entries(ids, part=0)}
     for node in nodes:
         if node.id not in histories or _replayed(histories[node.id]) != node.state:
             yield Problem(id=node.id, message="its state is not what the ledger gives")
@@ -71,6 +72,8 @@ def _damage(view: View, nodes: list[Node]) -> Iterator[Problem]:
             yield Problem(id=node.id, message="its content was edited")
         elif node.id in strays:
             yield Problem(id=node.id, message="its links are not what the ledger gives")
+        elif lanes.get(node.id) != node.lane and not view.head.pending:
+            yield Problem(id=node.id, message="the search index has lost or misplaced it: run `reindex`")
 
 
 def verify(space: Space) -> Verification:

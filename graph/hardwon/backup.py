@@ -140,4 +140,4 @@ def restore(space: Space, path: Path) -> int | None:
     if problems := auditing.verify(space).problems:
         space.store.clear(space.name, index_only=False)
         raise RefusedError(f"{path} does not verify ({problems[0].id}: {problems[0].message}). Nothing was restored.")
-    return reindexing.rebuild(space)
+    return reindexing.rebuild(space, pending)

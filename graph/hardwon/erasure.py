@@ -97,6 +97,7 @@ def erase(
         return Erasure(erased=erased, receipts=0, out_of_reach=["everything: this was a dry run"])
     if everything:
         stripped = sum(1 for _ in receipts.rows(space))
+        space.commit(lambda change: setattr(change.head, "pending", "erase"), unfinished=True)
         space.store.clear(receipts.span_buffer(space).name, index_only=False)
         space.store.clear(space.name, index_only=False)
     else:

@@ -1,10 +1,13 @@
 """Rebuilding a space's search index."""
 
+from collections.abc import Callable
 from functools import partial
 
 from hardwon.batching import batches
-from hardwon.ledger import Change, Space
+from hardwon.errors import RefusedError
+from hardwon.ledger import Change, Space, new_id
 from hardwon.records.base import Model
+from hardwon.records.node import Node
 from hardwon.rules import likeness, tracks
 from hardwon.store.base import Entry
 
@@ -18,31 +21,49 @@ def reindex(space: Space) -> Reindexed:
     """Rebuild the search index with the model that this memory was opened with. If it is interrupted, run it again."""
     dimension = space.embedder(["Prove that the model works before the old index goes."]).shape[1]
 
+    mark = new_id("reindex")
+
     def begin(change: Change) -> None:
-        change.head.model, change.head.dimension, change.head.pending = space.embedder.name, dimension, "reindex"
+        change.head.model, change.head.dimension, change.head.pending = space.embedder.name, dimension, mark
 
     space.commit(begin)
-    return Reindexed(records=rebuild(space), model=space.embedder.name)
+    return Reindexed(records=rebuild(space, mark), model=space.embedder.name)
 
 
-def rebuild(space: Space) -> int:
-    """Index every record afresh, then open the space again."""
+def rebuild(space: Space, mark: str) -> int:
+    """Index every record afresh, then open the space again. It stops once the head no longer bears its mark."""
+
+    def step(work: Callable[[Change], None]) -> None:
+        def decide(change: Change) -> None:
+            if change.head.pending != mark:
+                raise RefusedError("Another reindex ran at the same time. If that one stops too, run it once more.")
+            work(change)
+
+        space.commit(decide, unfinished=True)
+
     space.store.clear(space.name, index_only=True)
+    space.commit(partial(_stop_rival, mark), unfinished=True)
     count, after, taught = 0, 0, list[str]()
-    while True:
-        with space.read(unfinished=True) as view:
-            page = view.session.find(None, "", after, 256)
-        if not page:
-            break
+    while page := _page(space, after):
         after, records = page[-1].seq, [node for node in page if node.lane]
-        entries = likeness.entries(space.embedder, [(node.id, node.record) for node in records])
-        space.commit(partial(_index, entries), unfinished=True)
+        step(partial(_index, likeness.entries(space.embedder, [(node.id, node.record) for node in records])))
         count += len(records)
         taught += [node.id for node in records if "lessons" in node.state]
     for ids in batches(taught, 256):
-        space.commit(partial(_learn, ids), unfinished=True)
-    space.commit(lambda change: setattr(change.head, "pending", ""), unfinished=True)
+        step(partial(_learn, ids))
+    step(lambda change: setattr(change.head, "pending", ""))
     return count
+
+
+def _stop_rival(mark: str, change: Change) -> None:
+    """A run that began while this one cleared the index may have lost entries, so it cannot be let finish either."""
+    if change.head.pending not in (mark, "erase") and change.head.seq:
+        change.head.pending = "reindex"
+
+
+def _page(space: Space, after: int) -> list[Node]:
+    with space.read(unfinished=True) as view:
+        return view.session.find(None, "", after, 256)
 
 
 def _index(entries: dict[str, list[Entry]], change: Change) -> None:

@@ -30,6 +30,8 @@ class View:
         self._policies = {"": _DEFAULT_POLICY}
         if self.head.pending.startswith("restore") and not unfinished:
             raise UnavailableError(f"Space {space.name!r} is being restored. Run the restore again to finish it.")
+        if self.head.pending == "erase" and not unfinished:
+            raise UnavailableError(f"Space {space.name!r} is being erased. Erase everything again to finish that.")
 
     @property
     def me(self) -> str:
@@ -66,7 +68,7 @@ class View:
         return found | missing
 
     def check_model(self) -> None:
-        if self.head.pending == "reindex":
+        if self.head.pending.startswith("reindex"):
             raise UnavailableError(
                 "This space's search index is being rebuilt. If that has stopped, run `reindex` again."
             )

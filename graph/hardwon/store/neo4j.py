@@ -1,8 +1,6 @@
 """The Neo4j store: connections, transactions, migrations and receipts."""
 
 import os
-import re
-import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,12 +9,12 @@ from neo4j import READ_ACCESS, WRITE_ACCESS, GraphDatabase, exceptions
 
 from hardwon.batching import batches
 from hardwon.errors import UnavailableError
-from hardwon.store import neo4j_index
-from hardwon.store.base import ReceiptRow, migrations
+from hardwon.store import neo4j_index, neo4j_schema
+from hardwon.store.base import ReceiptRow
 from hardwon.store.neo4j_session import Neo4jSession
 
 WAIT_SECONDS = 2
-ABANDONED_AFTER_SECONDS = 15
+_IN_BATCHES = "CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 5000 ROWS"
 _RECEIPT = "RETURN r.id, r.at, r.actor, r.served, r.detail"
 _SERVINGS = """UNWIND $queries AS query CALL db.index.fulltext.queryNodes('hardwon_receipt_served', query) YIELD node
     WITH DISTINCT node AS r"""
@@ -38,8 +36,13 @@ def _translated() -> Iterator[None]:
         ) from error
     except exceptions.AuthError as error:
         raise UnavailableError("Neo4j refused the login. Set NEO4J_USERNAME and NEO4J_PASSWORD.") from error
-    except (exceptions.DriverError, exceptions.Neo4jError) as error:
+    except exceptions.DriverError as error:
         raise UnavailableError(f"Neo4j did not answer: {error}. Check that it is running, and try again.") from error
+    except exceptions.Neo4jError as error:
+        advice = "Check that it is writable and its disk has room, and try again."
+        if error.code == "Neo.ClientError.Procedure.ProcedureCallFailed":  # we call only those that search an index
+            advice = "If an index is missing or damaged, `reindex` builds it again."
+        raise UnavailableError(f"Neo4j failed: {str(error.message).rstrip('.')}. {advice}") from error
 
 
 def _runner(target: Any) -> neo4j_index.Run:
@@ -62,41 +65,10 @@ class Neo4jStore:
                 telemetry_disabled=True,
             )
         try:
-            self._migrate()
+            neo4j_schema.prepare(self._run)
         except BaseException:
             self._driver.close()
             raise
-
-    def _migrate(self) -> None:
-        # Schema and data cannot change in one transaction, so each statement is safe to run twice. `execute_query`
-        # retries the deadlocks of processes that start together.
-        [[applied]] = self._run("MATCH (f:HardwonFormat) RETURN coalesce(max(f.version), 0)")
-        for number, statements in migrations("neo4j", applied):
-            for statement in statements:
-                self._apply(statement)
-                if constraint := re.search(r"CREATE CONSTRAINT (\w+)", statement):
-                    self._mend(constraint[1], statement)
-            self._apply("CALL db.awaitIndexes(3600)")
-            self._apply(f"MERGE (:HardwonFormat {{version: {number}}})")
-
-    def _apply(self, statement: str) -> None:
-        with _translated():
-            try:
-                self._driver.execute_query(statement, database_=self._database)
-            except exceptions.ClientError as error:
-                if "AlreadyExists" not in str(error.code):
-                    raise
-
-    def _mend(self, constraint: str, statement: str) -> None:
-        """A process killed while making a constraint leaves its index, which never comes online and blocks a retry."""
-        ownerless = "SHOW INDEXES YIELD name, owningConstraint WHERE name = $name AND owningConstraint IS NULL"
-        for _ in range(ABANDONED_AFTER_SECONDS):  # a live process may be making it now
-            with _translated():
-                if not self._driver.execute_query(ownerless, name=constraint, database_=self._database).records:
-                    return
-            time.sleep(1)
-        self._apply(f"DROP INDEX {constraint} IF EXISTS")
-        self._apply(statement)
 
     @contextmanager
     def _session(self, access: str) -> Iterator[Any]:
@@ -143,20 +115,20 @@ class Neo4jStore:
             return  # the caller's write is durable; the lane is scanned until the next write tries again
 
     def clear(self, space: str, index_only: bool) -> None:
-        def delete(match: str, **values: Any) -> None:
-            self._run(f"MATCH {match} CALL (n) {{ DETACH DELETE n }} IN TRANSACTIONS OF 5000 ROWS", **values)
-
+        neo4j_schema.prepare(self._run)
         with self._locked(space) as session:
-            keys = [neo4j_index.lane_key(space, lane) for lane in session.lanes]
-        for key in keys:
-            self._run(f"DROP INDEX {key} IF EXISTS")
-            delete("(n:HardwonEntry {lane_key: $key})", key=key)
-            delete("(n:HardwonTerm) WHERE n.key STARTS WITH $key", key=key)
-        self._run("MATCH (h:HardwonHead {space: $space}) REMOVE h.lanes", space=space)
+            lanes = list(session.lanes)
+        for lane in lanes:
+            self._run(f"DROP INDEX {neo4j_index.lane_key(space, lane)} IF EXISTS")
+        neo4j_index.clear(self._run, space, lanes, _IN_BATCHES)
+        with self._locked(space) as session:
+            session.clear_index()  # what writers have added meanwhile
         if not index_only:
             for label, order in (("Hardwon", "_seq"), ("HardwonEvent", "seq"), ("HardwonReceipt", "at")):
-                delete(f"(n:{label}) WHERE n.space = $space AND n.{order} IS NOT NULL", space=space)
-            delete("(n:HardwonHead {space: $space})", space=space)
+                self._run(
+                    f"MATCH (n:{label}) WHERE n.space = $space AND n.{order} IS NOT NULL {_IN_BATCHES}", space=space
+                )
+            self._run("MATCH (n:HardwonHead {space: $space}) DELETE n", space=space)
 
     def scrub(self, space: str) -> str:
         return "Neo4j's transaction logs and the freed parts of its files, until it prunes and reuses them"

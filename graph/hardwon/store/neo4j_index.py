@@ -6,7 +6,7 @@ Lucene only proposes: BM25 comes from our own counts, as on the embedded store.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from math import isqrt
 from typing import Any
@@ -81,6 +81,12 @@ def update(run: Run, space: str, lanes: Lanes, drop: Sequence[Entry], add: Seque
     query = """UNWIND $rows AS row MERGE (t:HardwonTerm {key: row[0]}) SET t.entries = coalesce(t.entries, 0) + row[1]
         WITH t WHERE t.entries = 0 DELETE t"""
     run(query, rows=[item for item in frequencies.items() if item[1]])
+
+
+def clear(run: Run, space: str, lanes: Iterable[str], delete: str = "DELETE n") -> None:
+    for key in (lane_key(space, lane) for lane in lanes):
+        run(f"MATCH (n:HardwonEntry {{lane_key: $key}}) {delete}", key=key)
+        run(f"MATCH (n:HardwonTerm) WHERE n.key STARTS WITH $key {delete}", key=key)
 
 
 def create_index(run: Run, key: str, dimension: int) -> None:

@@ -173,6 +173,11 @@ class Neo4jSession:
         neo4j_index.update(self._run, self._space, self.lanes, drop, add)
         self.save_lanes()
 
+    def clear_index(self) -> None:
+        neo4j_index.clear(self._run, self._space, self.lanes)
+        self.lanes = {}
+        self.save_lanes()
+
     def save_lanes(self) -> None:
         self._run(
             "MATCH (h:HardwonHead {space: $space}) SET h.lanes = $lanes", space=self._space, lanes=_json(self.lanes)
