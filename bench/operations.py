@@ -14,7 +14,7 @@ from bench.common import arguments, median, show
 from bench.doors import mcp_caller, served
 
 WHOLE_SPACE = ("verify", "validate", "groundedness", "reindex", "consolidate")
-"""These read all that is stored, or all that is new, so scale.py times them."""
+"""These read all that is stored, or all that is new, so scale.py and growth.py time them."""
 PAGES = [
     "",
     "queue",

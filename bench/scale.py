@@ -132,6 +132,15 @@ def whole_space(location):
             )
 
 
+def reindexing(location):
+    for size in (10_000, 100_000):
+        with (
+            corpus.loaded(location, size),
+            Memory.open(location, space=f"corpus-{size}", model=corpus.SUMMED) as memory,
+        ):
+            show(f"{size:,}: reindex, less the embedding, seconds", f"{seconds(memory.reindex):.0f}")
+
+
 def million(location):
     """Written below the checks, with vectors that are a real step's plus noise. Measured in a process of its own."""
     folder, rng = corpus.HOME / "million", np.random.default_rng(0)
@@ -173,7 +182,16 @@ def _ask_million(location):
 
 
 if __name__ == "__main__":
-    parts = ["starting", "importing", "beside_a_writer", "approximation", "graphs", "whole_space", "million"]
+    parts = [
+        "starting",
+        "importing",
+        "beside_a_writer",
+        "approximation",
+        "graphs",
+        "whole_space",
+        "reindexing",
+        "million",
+    ]
     options = arguments(__doc__, parts=parts)
     for kind in options.stores:
         with corpus.place(kind) as location:

@@ -52,3 +52,9 @@ def test_a_retraction_by_source_takes_later_versions_and_can_be_undone_around_an
     memory.erase("b", reason="private")
     memory.undo(retraction.decision, reason="it was not")
     assert ids(memory.list()) == [revised.id] and "Person" not in str(memory.get("b"))
+
+
+def test_erasing_an_episode_spares_the_parts_that_are_only_named_after_it(memory):
+    part = {"kind": "episode", "id": "run-1-build", "task": "build", "links": [{"type": "part_of", "to": "run-1"}]}
+    memory.add_many([{"kind": "episode", "id": "run-1", "task": "release"}, part])
+    assert memory.erase("run-1", reason="x").erased == ["run-1"] and memory.get("run-1-build").task == "build"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hardwon import drafts
 from hardwon.batching import batches
 from hardwon.drafts import Draft
-from hardwon.ledger import PAGE, Space, View, chain_hash, digest, replay
+from hardwon.ledger import PAGE, Space, View, by_subject, chain_hash, digest, replay
 from hardwon.records.base import Model
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import EDGE_TYPES, Node
@@ -60,9 +60,8 @@ def _replayed(events: list[Event]) -> object:
 
 
 def _damage(view: View, nodes: list[Node]) -> Iterator[Problem]:
-    ids, histories = [node.id for node in nodes], dict[str, list[Event]]()
-    for event in view.session.histories(ids):
-        histories.setdefault(event.subject, []).append(event)
+    ids = [node.id for node in nodes]
+    histories = by_subject(view.session.histories(ids))
     strays = {edge.source for edge in set(view.session.edges(ids, EDGE_TYPES, inward=False)) ^ set(edges_of(nodes))}
     lanes = {entry.id: entry.lane for entry in view.session.entries(ids, part=0)}
     for node in nodes:

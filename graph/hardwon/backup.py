@@ -117,14 +117,13 @@ def restore(space: Space, path: Path) -> int | None:
         raise RefusedError(
             f"{path} has format {first['hardwon_backup']}, and this Hardwon reads {FORMAT}. Upgrade Hardwon."
         )
-    pending, dimension = f"restore {_checked_hash(path)}", space.embedder(["Prove that the model works."]).shape[1]
+    pending = f"restore {_checked_hash(path)}"
+    space.embedder(["Prove that the model works before anything is written."])
 
     def begin(change: Change) -> None:
-        if change.head.pending != pending and (change.head.seq or change.head.pending):
+        if not change.head.pending.startswith(pending) and (change.head.seq or change.head.pending):
             raise RefusedError("This space is not empty. Finish its restore from the same file, or erase it first.")
-        head = replace(
-            Head(**first["head"]), seq=change.head.seq, pending=pending, model=space.embedder.name, dimension=dimension
-        )
+        head = replace(Head(**first["head"]), seq=change.head.seq, pending=pending)
         vars(change.head).update(vars(head))
 
     def entries() -> Iterator[tuple[str, Any]]:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from hardwon import reading
 from hardwon.errors import NotFoundError, RefusedError
-from hardwon.ledger import PAGE, Change, Space, difference, replay
+from hardwon.ledger import PAGE, Change, Space, by_subject, difference, replay
 from hardwon.records.base import Id, Model, Words
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
@@ -74,9 +74,7 @@ def undo(space: Space, decision: Id, *, reason: Words) -> Decision:
             raise NotFoundError(f"There is no decision {decision!r}. `history` shows a record's decisions.")
         bodies = [(event, orjson.loads(event.body)) for event in _transaction(change, note)]
         ruled = [event for event, body in bodies if body.get("note") == decision]
-        histories: dict[str, list[Event]] = {}
-        for event in change.session.histories({event.subject for event in ruled}):
-            histories.setdefault(event.subject, []).append(event)
+        histories = by_subject(change.session.histories({event.subject for event in ruled}))
         change.many(histories)
         standing = (event for event in ruled if not change[event.subject].state.get("erased"))
         patches = {event.subject: _inverse(change, event, histories[event.subject]) for event in standing}

@@ -1,5 +1,6 @@
 """Destroying records for good, with all that quotes them."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 import orjson
@@ -10,6 +11,9 @@ from hardwon.errors import InvalidInputError
 from hardwon.ledger import Change, Space, View
 from hardwon.records.base import Id, Model, Name, Words
 from hardwon.records.node import ANCESTRY, Node
+
+_LATE_SPANS = re.compile("trace-[0-9a-f]{32}-[0-9a-f]{16}")
+"""The id under which spans are stored that came after their trace's episode. They are erased with it."""
 
 
 class Erasure(Model):
@@ -41,8 +45,11 @@ def _doomed(view: View, id: str | None, actor: str | None) -> dict[str, Node]:
             id in parent.state.get("successors", ()) for parent in view.many(node.targets("supersedes")).values()
         )
         named = reading.versions(view, id) if stood else view.walk([id], ["supersedes"], inward=True)
-        if node.kind == "episode":  # the spans of its trace that came late
-            named += [part for part in view.pointing_at([id], "part_of") if part.id.startswith(f"{id}-")]
+        named += [
+            part
+            for part in view.pointing_at([id], "part_of")
+            if _LATE_SPANS.fullmatch(part.id) and part.id.startswith(id)
+        ]
     else:
         asked = {
             each.removeprefix(receipts.RELATED)

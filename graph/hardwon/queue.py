@@ -1,6 +1,7 @@
 """What awaits a curator, most consequential first, with like items grouped for one decision."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import islice
 from urllib.parse import urlsplit
 
@@ -13,6 +14,8 @@ from hardwon.records.node import Node
 from hardwon.records.views import Page, Stored
 from hardwon.rules import conflicts, gate
 
+Passes = Callable[[str], bool]
+"""Whether a record passes the gate."""
 A_DAY = 20
 GROUP = 500
 SHOWN = 5
@@ -42,13 +45,13 @@ class Item(Model):
     conflict: disputes.Conflict | None = None
 
 
-def _waiting(view: View, concern: str) -> Iterator[Node]:
+def _waiting(view: View, concern: str, passes: Passes) -> Iterator[Node]:
     now = stamp()
     if concern == "overdue":
         dated = (node for node in view.find("dated", "review") if node.live and node.record.review_by)
         found = (n for n in dated if n.state.get("reviewed_at", "") < stamp(n.record.review_by) <= now)
     elif concern in ("ready", "unfinished"):
-        found = (n for n in view.find("concern", "ready") if gate.evaluate(view, n).passed == (concern == "ready"))
+        found = (n for n in view.find("concern", "ready") if passes(n.id) == (concern == "ready"))
     else:
         raised = conflicts.with_members(view, view.find("concern", concern, page=GROUP))
         found = (n for n in raised if n.kind != "conflict" or conflicts.sides(view, n))
@@ -87,9 +90,9 @@ def _item(view: View, concern: str, nodes: list[Node], detail: str = "") -> Item
     )
 
 
-def _groups(view: View, concern: str) -> list[tuple[list[Node], str]]:
+def _groups(view: View, concern: str, passes: Passes) -> list[tuple[list[Node], str]]:
     """What could each be a decision of its own, weightiest first, and what sets it apart."""
-    nodes = sorted(islice(_waiting(view, concern), GROUP), key=lambda node: -_weight(node))
+    nodes = sorted(islice(_waiting(view, concern, passes), GROUP), key=lambda node: -_weight(node))
     if concern != "quarantined":
         return [([node], "") for node in nodes]
     by_source: dict[str, list[Node]] = {}
@@ -112,4 +115,5 @@ def _items(view: View, waiting: dict[str, list[tuple[list[Node], str]]]) -> Iter
 def queue(space: Space) -> Page[Item]:
     """All that awaits a decision, most consequential first, in at most twenty items."""
     with space.read() as view:
-        return Page[Item](items=list(_items(view, {concern: _groups(view, concern) for concern in CONCERNS})))
+        passes = cache(lambda id: gate.evaluate(view, view[id]).passed)
+        return Page[Item](items=list(_items(view, {concern: _groups(view, concern, passes) for concern in CONCERNS})))

@@ -19,30 +19,33 @@ class Reindexed(Model):
 
 def reindex(space: Space) -> Reindexed:
     """Rebuild the search index with the model that this memory was opened with. If it is interrupted, run it again."""
-    dimension = space.embedder(["Prove that the model works before the old index goes."]).shape[1]
+    return Reindexed(records=rebuild(space, "reindex"), model=space.embedder.name)
 
-    mark = new_id("reindex")
+
+def rebuild(space: Space, work: str) -> int:
+    """Index every record afresh, then open the space again. `work` is what the head says is pending until then."""
+    dimension = space.embedder(["Prove that the model works before the old index goes."]).shape[1]
+    mark = new_id(work)
 
     def begin(change: Change) -> None:
         change.head.model, change.head.dimension, change.head.pending = space.embedder.name, dimension, mark
 
-    space.commit(begin)
-    return Reindexed(records=rebuild(space, mark), model=space.embedder.name)
+    def stop_rival(change: Change) -> None:
+        """A run that began while this one cleared the index may have lost entries, so it must not finish either."""
+        if change.head.pending not in (mark, "erase") and change.head.seq:
+            change.head.pending = work
 
-
-def rebuild(space: Space, mark: str) -> int:
-    """Index every record afresh, then open the space again. It stops once the head no longer bears its mark."""
-
-    def step(work: Callable[[Change], None]) -> None:
+    def step(then: Callable[[Change], None]) -> None:
         def decide(change: Change) -> None:
             if change.head.pending != mark:
                 raise RefusedError("Another reindex ran at the same time. If that one stops too, run it once more.")
-            work(change)
+            then(change)
 
         space.commit(decide, unfinished=True)
 
+    space.commit(begin, unfinished=work != "reindex")
     space.store.clear(space.name, index_only=True)
-    space.commit(partial(_stop_rival, mark), unfinished=True)
+    space.commit(stop_rival, unfinished=True)
     count, after, taught = 0, 0, list[str]()
     while page := _page(space, after):
         after, records = page[-1].seq, [node for node in page if node.lane]
@@ -53,12 +56,6 @@ def rebuild(space: Space, mark: str) -> int:
         step(partial(_learn, ids))
     step(lambda change: setattr(change.head, "pending", ""))
     return count
-
-
-def _stop_rival(mark: str, change: Change) -> None:
-    """A run that began while this one cleared the index may have lost entries, so it cannot be let finish either."""
-    if change.head.pending not in (mark, "erase") and change.head.seq:
-        change.head.pending = "reindex"
 
 
 def _page(space: Space, after: int) -> list[Node]:

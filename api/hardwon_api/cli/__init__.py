@@ -33,9 +33,9 @@ class Commands(click.Group):
         return " ".join(SECTIONS.values()).split()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        from hardwon_api.cli import commands
+        from hardwon_api.cli import commands, registry, serving  # noqa: F401  # they register their commands
 
-        return commands.find(cmd_name.replace("_", "-"))
+        return registry.find(cmd_name.replace("_", "-"))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands (each has its own --help, and takes --json)"):

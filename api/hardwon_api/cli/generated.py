@@ -9,7 +9,7 @@ import click
 from hardwon import HardwonError, Memory
 from hardwon.exchange import Files
 from hardwon.operations import Operation
-from pydantic import TypeAdapter
+from hardwon.records.schemas import alternatives, schema_of
 from pydantic.fields import FieldInfo
 
 from hardwon_api.cli import Target, display
@@ -72,8 +72,7 @@ def _sequence(given: tuple[str, ...]) -> list[Any]:
 
 
 def _parameter(name: str, field: FieldInfo, positional: bool) -> click.Parameter:
-    schema = TypeAdapter(field.rebuild_annotation()).json_schema()
-    first = next(each for each in schema.get("anyOf", [schema]) if each.get("type") != "null")
+    first = alternatives(schema_of(field))[0]
     sort = first.get("type", "object")
     convert: Any = {"object": mapping, "array": _sequence}.get(sort)
     options: dict[str, Any] = {

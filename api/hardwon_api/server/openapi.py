@@ -7,6 +7,7 @@ from typing import Any
 
 from hardwon.operations import Operation
 from hardwon.records.base import SPACE_PATTERN, Model
+from hardwon.records.schemas import alternatives
 from hardwon.verbs import OPERATIONS
 from pydantic.json_schema import models_json_schema
 
@@ -66,8 +67,7 @@ def _parameters(operation: Operation, path: str, query: dict[str, Any], required
     if operation.name == "report":
         yield _parameter("Idempotency-Key", "header", {"type": "string"}, False, description="Makes a retry safe.")
     for name, schema in query.items():  # a query has no null: the parameter is left out
-        present = next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), schema)
-        yield _parameter(name, "query", present, name in required)
+        yield _parameter(name, "query", alternatives(schema)[0], name in required)
 
 
 def _body(operation: Operation, fields: dict[str, Any], required: list[str]) -> dict[str, Any]:

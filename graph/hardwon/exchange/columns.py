@@ -9,12 +9,12 @@ from functools import cache
 from typing import Any, get_args
 
 from dateutil import parser
-from pydantic import TypeAdapter
 
 from hardwon.exchange.options import Options, Row
 from hardwon.ingestion import Mark
 from hardwon.records.base import LinkType, Provenance
 from hardwon.records.kinds import KINDS
+from hardwon.records.schemas import alternatives, schema_of
 from hardwon.text import split_identifiers
 
 LINKS = get_args(LinkType)
@@ -34,11 +34,9 @@ def _shapes(kind: str) -> dict[str, str]:
     """For each column of a kind, what sort of value it takes."""
     shapes = dict.fromkeys(LINKS, "words")
     for name, field in (Provenance.model_fields | KINDS[kind].model_fields).items():
-        schema = TypeAdapter(field.rebuild_annotation()).json_schema()
-        options = [each for each in schema.get("anyOf", [schema]) if each.get("type") != "null"]
-        first = options[0]
+        first, *others = alternatives(schema_of(field))
         shapes[name] = (
-            "any" if options[1:] else "enum" if "enum" in first else first.get("format") or first.get("type", "object")
+            "any" if others else "enum" if "enum" in first else first.get("format") or first.get("type", "object")
         )
     return shapes | {"tags": "words"}
 

@@ -1,7 +1,17 @@
 """The one write path: a hash-chained ledger of events, and the states that they project."""
 
 from hardwon.ledger.change import Change
-from hardwon.ledger.events import canonical_json, chain_hash, difference, digest, endings, new_id, replay, stamp
+from hardwon.ledger.events import (
+    by_subject,
+    canonical_json,
+    chain_hash,
+    difference,
+    digest,
+    endings,
+    new_id,
+    replay,
+    stamp,
+)
 from hardwon.ledger.space import Space
 from hardwon.ledger.view import PAGE, View
 
@@ -10,6 +20,7 @@ __all__ = [
     "Change",
     "Space",
     "View",
+    "by_subject",
     "canonical_json",
     "chain_hash",
     "difference",

@@ -61,6 +61,13 @@ def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]
     return patch
 
 
+def by_subject(events: Iterable[Event]) -> dict[str, list[Event]]:
+    histories: dict[str, list[Event]] = {}
+    for event in events:
+        histories.setdefault(event.subject, []).append(event)
+    return histories
+
+
 def replay(events: Iterable[Event]) -> dict[str, State]:
     states: dict[str, Any] = {}
     for event in events:

@@ -94,8 +94,8 @@ def _listed(name: str, problems: Iterator[str], otherwise: str) -> Check:
     return Check(name=name, passed=not found, detail="; ".join(found) or otherwise)
 
 
-def _method_checks(view: View, node: Node) -> list[Check]:
-    track, needed, gains = node.state.get("track", {}), tracks.threshold(view, node), list(_gains(view, node))
+def _method_checks(view: View, node: Node, gains: list[tuple[bool, str]]) -> list[Check]:
+    track, needed = node.state.get("track", {}), tracks.threshold(view, node)
     figures, falling = tracks.summary(track), track.get("alarm", 0) >= statistics.ALARM
     reliability = (
         f"{figures.successes} of {figures.trials} trials succeeded; lower bound {figures.low:.2f}, needs {needed:.2f}"
@@ -149,12 +149,13 @@ def evaluate(view: View, node: Node) -> Gate:
             passed=False,
             checks=[Check(name="standing", passed=False, detail="it is quarantined or erased")],
         )
-    checks = _method_checks(view, node) if node.kind == "method" else _anti_pattern_checks(view, node)
+    gains = list(_gains(view, node)) if node.kind == "method" else []
+    checks = _method_checks(view, node, gains) if node.kind == "method" else _anti_pattern_checks(view, node)
     if not node.live:
         checks.insert(
             0, Check(name="standing", passed=False, detail="it is retracted, superseded, deprecated or only proposed")
         )
-    amplifies = node.kind == "method" and any(ok for ok, _ in _gains(view, node))
+    amplifies = any(ok for ok, _ in gains)
     return Gate(id=node.id, passed=all(check.passed for check in checks), checks=checks, amplifies=amplifies)
 
 

@@ -27,7 +27,7 @@ class Head:
     dimension: int = 0
     policy: str = ""
     erasures: int = 0
-    pending: str = ""  # unfinished work: "erase", "reindex" and a mark of the run, or "restore" and the backup's hash
+    pending: str = ""  # unfinished work. It starts with "erase", "reindex", or "restore" and the backup's hash
 
 
 class Event(NamedTuple):

@@ -116,7 +116,7 @@ def _request(key: str, terms: Terms, count: int, lane: dict[str, int]) -> dict[s
     """How far to look, so as to keep 99% of the exact top ten. `bench/scale.py` measures that."""
     tokens, root = _tokens(key, terms), isqrt(lane["size"])
     # The best blend is often in the middle of both orders, so each gives more than is wanted.
-    by_vector = 3 * count + root // 3
+    by_vector = 2 * count + min(count, 25) + root // 3
     return {
         "key": key,
         "tokens": tokens,

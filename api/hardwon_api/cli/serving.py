@@ -1,0 +1,92 @@
+"""The commands that start a server or the demo."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+from hardwon import InvalidInputError, Memory
+
+from hardwon_api.cli import Target, display
+from hardwon_api.cli.generated import connect
+from hardwon_api.cli.registry import command
+
+_consolidate_every = click.option(
+    "--consolidate-every", default=60.0, show_default=True, type=click.FloatRange(0), help="Seconds. 0 turns it off."
+)
+
+
+@command("serve")
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
+@click.option("--workers", default=1, show_default=True, type=click.IntRange(1))
+@click.option("--allow-host", "hosts", multiple=True, help="A name by which clients reach it, besides loopback.")
+@click.option(
+    "--rate",
+    default=500.0,
+    show_default=True,
+    type=click.FloatRange(0.1),
+    help="Requests a second, for each token and worker.",
+)
+@_consolidate_every
+def _serve(as_json: bool, **options: Any) -> None:
+    """Serve HTTP, MCP, OTLP and the console."""
+    from hardwon_api.server import Settings, serve
+
+    target: Target = click.get_current_context().obj
+    serve(Settings(store=target.store, space=target.space, model=target.model, **options))
+
+
+@command("mcp")
+@_consolidate_every
+def _mcp(consolidate_every: float, as_json: bool) -> None:
+    """Serve MCP on standard input and output: as an agent named after the client, unless --role or --actor is given."""
+    from hardwon_api.mcp_server import serve_stdio
+
+    target: Target = click.get_current_context().obj
+    serve_stdio(connect(create=True, role="agent"), target.actor, target.role or "agent", consolidate_every)
+
+
+@command("mcp-config")
+def _mcp_config(as_json: bool) -> None:
+    """Print what to paste into Claude Code, Cursor and Codex."""
+    target: Target = click.get_current_context().obj
+    store = target.store if "://" in target.store else str(Path(target.store).expanduser().absolute())
+    chosen = [
+        part for name in ("actor", "role", "model") if (value := getattr(target, name)) for part in (f"--{name}", value)
+    ]
+    arguments = ["-m", "hardwon_api", "--store", store, "--space", target.space, *chosen, "mcp"]
+    cursor = json.dumps({"mcpServers": {"hardwon": {"command": sys.executable, "args": arguments}}})
+    claude = shlex.join(["claude", "mcp", "add", "hardwon", "--", sys.executable, *arguments])
+    codex = f"command = {json.dumps(sys.executable)}\nargs = {json.dumps(arguments, ensure_ascii=False)}"
+    click.echo(cursor if as_json else f"# Claude Code: run\n{claude}\n\n# Cursor: add to .cursor/mcp.json\n{cursor}\n")
+    if not as_json:
+        click.echo(f"# Codex: add to ~/.codex/config.toml\n[mcp_servers.hardwon]\n{codex}")
+
+
+@command("demo")
+@click.option(
+    "--keep", is_flag=True, help="Load the example into --store and --space, which must be empty, and leave it there."
+)
+@click.option("--serve", is_flag=True, help="Open the console on the example, signed in.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
+def _demo(keep: bool, serve: bool, port: int, as_json: bool) -> None:
+    """Load an example memory into a scratch store, and walk through an agent's, a curator's and an analyst's work."""
+    from hardwon_api import demo
+
+    target: Target = click.get_current_context().obj
+    with (
+        demo.place(target.store, target.space, keep) as (store, space),
+        Memory.open(store, space=space, model=target.model) as memory,
+    ):
+        if memory.changes(limit=1):
+            raise InvalidInputError(f"Space {space!r} is not empty. Choose another with --space.")
+        demo.load(memory)
+        if serve:
+            demo.open_console(memory, store, port)
+        elif keep:
+            display.show(memory.status(), as_json)
+        else:
+            demo.tour(memory, as_json)
