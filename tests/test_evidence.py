@@ -301,3 +301,11 @@ def test_deprecating_a_dependency_sends_its_dependents_to_review(memory):
     memory.add(method("dependent", links=links(depends_on="rollback")))
     memory.deprecate("rollback", reason="it corrupts data")
     assert memory.recall(TASK).methods[0].support == "blocked" and memory.queue()[0].ids == ["dependent"]
+
+
+def test_turning_on_auto_promotion_promotes_what_has_nine_straight_successes(memory, agent):
+    agent.add_many([method("eight"), method("nine")])
+    outcomes(agent, "eight", "S" * 8)
+    outcomes(agent, "nine", "S" * 9)
+    memory.set_policy({"auto_promote": True}, reason="No one curates this space")
+    assert ids(memory.list(status="promoted")) == ["nine"]

@@ -59,3 +59,12 @@ def test_messages_name_the_real_cause(embedded):
     embedded.undo(decision := embedded.deprecate("rollback", reason="old").id, reason="not so old")
     with pytest.raises(RefusedError, match="already as it was"):
         embedded.undo(decision, reason="again")
+
+
+def test_a_dry_run_says_that_nothing_was_changed_and_a_misplaced_option_where_it_goes(embedded, tmp_path):
+    embedded.add(ROLLBACK)
+    target = ["--store", tmp_path / "embedded", "--space", embedded.space_name]
+    for verb in ("retract", "erase"):
+        said = hardwon(*target, verb, "rollback", "--dry-run", "--reason", "x").stdout
+        assert f"Nothing was changed. It would {verb}: 1" in said
+    assert "Put --space before" in hardwon("queue", "--space", "data", check=False).stderr

@@ -300,3 +300,10 @@ def test_a_missing_model_says_how_to_point_at_a_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HARDWON_MODEL_DIR", str(tmp_path))
     with Memory.open(tmp_path / "store") as memory, pytest.raises(UnavailableError, match="HARDWON_MODEL_DIR"):
         memory.add(ROLLBACK)
+
+
+def test_the_runs_of_a_method_that_does_not_apply_are_no_advice_to_act(agent):
+    agent.add(ROLLBACK)
+    agent.report("rollback", "success", task=TASK)
+    packet = agent.recall(TASK, context={"database": "mysql"})
+    assert [hit.steer for hit in packet.episodes] == [None] and packet.assessment.unknown == "not_retrieved"

@@ -7,7 +7,7 @@ from hardwon.ledger import Change, Space, new_id
 from hardwon.records.base import SYSTEM_PREFIX, Words
 from hardwon.records.checking import explain
 from hardwon.records.policy import Policy
-from hardwon.rules import tracks
+from hardwon.rules import consequences, tracks
 
 
 def policy(space: Space) -> Policy:
@@ -35,6 +35,7 @@ def set_policy(space: Space, changes: dict[str, JsonValue], *, reason: Words) ->
         if any(getattr(before, name) != getattr(after, name) for name in ("threshold", "class_thresholds", "breadth")):
             for method in [node.id for node in change.find("kind", "method") if "track" in node.state]:
                 tracks.assess(change, method)
+        consequences.auto_promote(change, [node for node in change.find("concern", "ready") if node.kind == "method"])
         return after
 
     return space.commit(decide)

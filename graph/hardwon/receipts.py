@@ -34,7 +34,7 @@ class Feedback(Model):
 
 
 class Receipt(Model):
-    """With age, or after an erasure, it keeps only who was served which ids, and when."""
+    """With age, or after an erasure, it loses its text, and keeps who was served which ids, and when."""
 
     id: str
     at: Time
@@ -152,9 +152,14 @@ def feedback(space: Space, receipt: Id, record: Id, verdict: Literal["irrelevant
     return parse(amend(space, row, "feedback", {"record": record, "verdict": verdict}))
 
 
-def strip(space: Space, found: Iterator[ReceiptRow], **fields: Any) -> int:
-    """Leave only who, what and when."""
-    stripped = [row._replace(detail="{}", **fields) for row in found if row.detail != "{}" or fields]
+def strip(space: Space, found: Iterator[ReceiptRow], keep: Collection[str] = (), **fields: Any) -> int:
+    """Leave only who, what and when, and these parts of the detail."""
+
+    def bare(row: ReceiptRow) -> ReceiptRow:
+        detail = {key: value for key, value in orjson.loads(row.detail).items() if key in keep}
+        return row._replace(detail=orjson.dumps(detail).decode(), **fields)
+
+    stripped = [new for row in found if (new := bare(row)) != row]
     if stripped:
         space.store.put_receipts(space.name, stripped)
     return len(stripped)

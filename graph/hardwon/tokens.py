@@ -10,11 +10,11 @@ from pydantic import Field
 
 from hardwon.errors import ForbiddenError, NotFoundError, UnauthenticatedError
 from hardwon.ledger import Change, Space
-from hardwon.records.base import Id, Model, Name, Role, SpaceName, Time, space_name
+from hardwon.records.base import SPACE_PATTERN, Id, Model, Name, Role, Time, space_name
 from hardwon.records.node import Node
 from hardwon.records.views import Page
 
-Spaces = Annotated[list[SpaceName | Annotated[str, Field(pattern=r"^\*$")]], Field(min_length=1, max_length=1000)]
+Spaces = Annotated[list[Annotated[str, Field(pattern=rf"{SPACE_PATTERN}|^\*$")]], Field(min_length=1, max_length=1000)]
 
 
 class Token(Model):
@@ -123,6 +123,9 @@ def authenticate(owner: Space, secret: str) -> Token:
 def enter(owner: Space, token: Token, name: str) -> Space:
     """The space as the token's holder may use it."""
     if not token.covers(name):
-        raise ForbiddenError("This token does not cover that space. Ask an admin for one that does.")
+        covered = ", ".join(token.spaces[:10])
+        raise ForbiddenError(
+            f"This token covers only: {covered}. Name such a space, or ask an admin for another token."
+        )
     reach = None if "*" in token.spaces else frozenset(token.spaces)
     return replace(owner, name=space_name(name), actor=token.actor, role=token.role, reach=reach)

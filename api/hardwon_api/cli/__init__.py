@@ -48,6 +48,10 @@ class Commands(click.Group):
 
         try:
             return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            if any(error.option_name in option.opts for option in self.params):
+                raise click.UsageError(f"Put {error.option_name} before the command's name.", ctx) from None
+            raise
         except HardwonError as error:
             raise click.ClickException(printable(str(error))) from error
 

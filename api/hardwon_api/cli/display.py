@@ -10,6 +10,7 @@ from hardwon import Hit, Packet, Stored
 from hardwon.decisions import Decision
 from hardwon.disputes import Conflict
 from hardwon.envelopes import Envelope
+from hardwon.erasure import Erasure
 from hardwon.exchange.options import Imported, Table
 from hardwon.history import Happening, History
 from hardwon.lineage import Lineage
@@ -18,10 +19,11 @@ from hardwon.recall import prompt
 from hardwon.records.views import Brief, Page
 from hardwon.rules.gate import Gate
 from hardwon.tokens import NewToken
-from hardwon.withdrawal import Impact
+from hardwon.withdrawal import Impact, Retraction
 
 from hardwon_api import outline
 
+_UNDO = "To take it back: hardwon undo {} --reason ..."
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -169,7 +171,7 @@ def _history(history: History) -> Iterator[str]:
 
 @lines.register
 def _decision(decision: Decision) -> Iterator[str]:
-    yield f"{decision.action.capitalize()}. To take it back: hardwon undo {decision.id} --reason ..."
+    yield f"{decision.action.capitalize()}. {_UNDO.format(decision.id)}"
     yield from (f"  {_brief(each)}" for each in decision.records)
 
 
@@ -185,7 +187,20 @@ def _impact(impact: Impact) -> Iterator[str]:
         f"Recalls that served it: {len(impact.receipts)}",
         *(f"  {each.id}  {each.actor}" for each in impact.receipts),
     ]
-    yield from outline.lines(impact.model_dump(include={"retracted", "decision"}))
+    if isinstance(impact, Retraction):
+        yield from _taken("Retracted" if impact.decision else "Nothing was changed. It would retract", impact.retracted)
+        yield from [_UNDO.format(impact.decision)] * bool(impact.decision)
+
+
+def _taken(heading: str, ids: list[str]) -> list[str]:
+    return [f"{heading}: {len(ids)}", *(f"  {id}" for id in ids)]
+
+
+@lines.register
+def _erasure(erasure: Erasure) -> Iterator[str]:
+    yield from _taken("Nothing was changed. It would erase" if erasure.dry_run else "Erased", erasure.erased)
+    yield from [f"Receipts stripped of their text: {erasure.receipts}"] * (not erasure.dry_run)
+    yield from (f"Out of reach: {each}" for each in erasure.out_of_reach)
 
 
 @lines.register

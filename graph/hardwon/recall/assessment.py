@@ -68,7 +68,9 @@ def assess(sections: dict[str, list[Hit]], conflicts: list[Conflict], chosen: Se
     knowledge = sections["knowledge"]
     gap = next((hit.record for hit in knowledge if isinstance(hit.record, Lacuna)), None)
     answers = [*sections["methods"][:1], *[hit for hit in knowledge if hit.kind != "lacuna"][:1]]
-    answers = answers or [hit for hit in [*sections["warnings"], *sections["episodes"]] if "meaning" in hit.parts]
+    # A run of a method that was held back is no answer in its place.
+    runs = [hit for hit in sections["episodes"] if not any(link.to in chosen.omitted for link in hit.links)]
+    answers = answers or [hit for hit in [*sections["warnings"], *runs] if "meaning" in hit.parts]
     best = max(answers, key=lambda hit: hit.score, default=None)
     sure = confidence(chosen, best)
     unknown, action = _verdict(best, sure, gap, conflicts, chosen)

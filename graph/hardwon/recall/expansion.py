@@ -1,5 +1,6 @@
 """From chosen records to hits: the warnings aimed at them, their freshness, and how well they are supported."""
 
+from collections.abc import Collection
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -24,7 +25,7 @@ def expand(view: View, query: Query, chosen: Selection) -> dict[str, list[Hit]]:
     sections = dict(chosen.sections)
     _fetch_mentions(view, [each.node for section in sections.values() for each in section])
     sections["warnings"] = _with_aimed_warnings(view, query, sections["methods"], sections["warnings"])
-    return {name: [_hit(view, query, each) for each in section] for name, section in sections.items()}
+    return {name: [_hit(view, query, each, chosen.omitted) for each in section] for name, section in sections.items()}
 
 
 def _fetch_mentions(view: View, nodes: list[Node]) -> None:
@@ -89,13 +90,14 @@ def _around(view: View, node: Node) -> list[Brief]:
     return [reading.brief(view, each) for side in sides for each in islice((n for n in side if n.live), 1)]
 
 
-def _hit(view: View, query: Query, scored: Scored) -> Hit:
+def _hit(view: View, query: Query, scored: Scored, held_back: Collection[str]) -> Hit:
     node, fields = scored.node, reading.fields(view, scored.node)
     to_check, freshness = applicability.to_check(node.record, query.context), _freshness(view, query, node)
     if node.kind == "episode":
         bad = fields["outcome"] in ("failure", "partial") or fields["judgment"] == "regressed"
         good = fields["outcome"] == "success" or fields["judgment"] == "improved"
-        fields["steer"] = "away" if bad else "toward" if good else None
+        open_way = not any(id in held_back for id in node.targets("used"))
+        fields["steer"] = "away" if bad else "toward" if good and open_way else None
         fields["around"] = _around(view, node) if query.filters.get("trajectory") else []
     if node.kind == "claim" and "confidence" in node.content:
         fields["confidence"] = round(node.content["confidence"] * freshness, 3)

@@ -53,7 +53,6 @@ Id = Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x
 Name = Id
 Words = Annotated[str, Field(min_length=1, max_length=100_000), AfterValidator(_not_blank)]
 SPACE_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
-SpaceName = Annotated[str, Field(pattern=SPACE_PATTERN)]
 Uri = Annotated[str, Field(min_length=1, max_length=4000)]
 Scalar = bool | int | float | str
 Context = dict[str, Scalar]

@@ -15,7 +15,7 @@ class Policy(Model):
     breadth: int = Field(5, ge=1, le=20, description="Distinct tasks, or days, needed for promotion.")
     auto_promote: bool = Field(False, description="Promote whatever passes the gate, without crystallizing it.")
     trusted: list[Name] = Field([], description="Domains, URL prefixes and paths whose content is not quarantined.")
-    relevance_floor: Share = Field(0.2, description="Recall serves nothing that scores lower.")
+    relevance_floor: Share = Field(0.2, description="The least match of meaning and wording that recall serves.")
     half_life_days: float = Field(180, gt=0, description="How fast freshness and a claim's confidence decay.")
     receipt_days: int = Field(90, ge=0, le=36_500, description="After this, receipts keep only who, what and when.")
     distil_after: int = Field(3, ge=2, le=20, description="Like episodes needed for a draft.")

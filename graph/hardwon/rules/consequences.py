@@ -4,7 +4,7 @@ Each rule looks at the record as it now stands and sets or withdraws its marks o
 write also undo it on retraction, and redo it on restore or release.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import cast
 
 from hardwon.ledger import Change
@@ -30,7 +30,11 @@ def count(change: Change, episode: Node) -> None:
     if not tracks.counts(episode):
         return
     tracks.count(change, episode)
-    for method in tracks.methods_used(change, episode) if change.policy.auto_promote else ():
+    auto_promote(change, tracks.methods_used(change, episode))
+
+
+def auto_promote(change: Change, methods: Iterable[Node]) -> None:
+    for method in methods if change.policy.auto_promote else ():
         # A curator's demotion is not overturned by the next report.
         untouched = method.state["status"] == "candidate" and "promoted_at" not in method.state
         if untouched and method.state.get("verdict") == "ready" and gate.evaluate(change, method).passed:

@@ -14,6 +14,10 @@ from hardwon.store.base import ReceiptRow
 from hardwon.store.neo4j_session import Neo4jSession
 
 WAIT_SECONDS = 2
+_ADVICE = {
+    "Neo.ClientError.Database.DatabaseNotFound": "Set NEO4J_DATABASE to one that exists.",
+    "Neo.ClientError.Procedure.ProcedureCallFailed": "If an index is missing or damaged, `reindex` builds it again.",
+}
 _IN_BATCHES = "CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 5000 ROWS"
 _RECEIPT = "RETURN r.id, r.at, r.actor, r.served, r.detail"
 _SERVINGS = """UNWIND $queries AS query CALL db.index.fulltext.queryNodes('hardwon_receipt_served', query) YIELD node
@@ -39,9 +43,7 @@ def _translated() -> Iterator[None]:
     except exceptions.DriverError as error:
         raise UnavailableError(f"Neo4j did not answer: {error}. Check that it is running, and try again.") from error
     except exceptions.Neo4jError as error:
-        advice = "Check that it is writable and its disk has room, and try again."
-        if error.code == "Neo.ClientError.Procedure.ProcedureCallFailed":  # we call only those that search an index
-            advice = "If an index is missing or damaged, `reindex` builds it again."
+        advice = _ADVICE.get(str(error.code), "Check that it is writable and its disk has room, and try again.")
         raise UnavailableError(f"Neo4j failed: {str(error.message).rstrip('.')}. {advice}") from error
 
 
