@@ -25,7 +25,14 @@ POM = """<project><modelVersion>4.0.0</modelVersion><groupId>hardwon</groupId><a
 <version>1</version><dependencies><dependency><groupId>org.neo4j</groupId><artifactId>neo4j</artifactId>
 <version>{}</version></dependency></dependencies></project>"""
 SMALL = "2g"
-QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")  # a short-lived server never repays the full compiler
+QUICK_START = (  # a short-lived server never repays the full compiler, or the checking of its classes
+    "-XX:TieredStopAtLevel=1",
+    "-XX:ReservedCodeCacheSize=240m",
+    "-XX:+UseSerialGC",
+    "-Xmn400m",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+)
 OPENED = ("java.nio", "java.io", "sun.nio.ch", "java.util.concurrent")
 
 

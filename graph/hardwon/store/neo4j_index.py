@@ -22,6 +22,9 @@ Run = Callable[..., list[Any]]
 Lanes = dict[str, dict[str, int]]
 """For each lane: its entries, their total length, its records, its learned entries, and whether it has an index."""
 INDEX_FROM = 400
+# The lane's label is a parameter, or Neo4j would plan this anew for each lane of each space.
+_CREATE = """UNWIND $rows AS row CREATE (e:HardwonEntry) SET e = row.properties, e:$(row.properties.lane_key)
+    WITH e, row CALL db.create.setNodeVectorProperty(e, 'vector', row.vector)"""
 _ROW = "[e.id, e.part, score, e.terms]"
 _SCORED = "WITH e, vector.similarity.cosine(e.vector, $vector) AS score"
 _SEARCH = f"""UNWIND $lanes AS lane CALL (lane) {{
@@ -54,6 +57,13 @@ def _tokens(key: str, terms: Terms) -> list[str]:
     return [f"{key}{term:08x}" for term in terms.tolist()]
 
 
+def _row(space: str, entry: Entry) -> dict[str, Any]:
+    key = lane_key(space, entry.lane)
+    names = {"key": f"{space}|{entry.id}", "id": entry.id, "part": entry.part, "lane": entry.lane, "lane_key": key}
+    words = {"terms": entry.terms.tobytes(), "tokens": " ".join(_tokens(key, entry.terms))}
+    return {"properties": names | words, "vector": entry.vector.tolist()}
+
+
 def update(run: Run, space: str, lanes: Lanes, drop: Sequence[Entry], add: Sequence[Entry]) -> None:
     frequencies: Counter[str] = Counter()
     for sign, entries in ((-1, drop), (1, add)):
@@ -67,17 +77,8 @@ def update(run: Run, space: str, lanes: Lanes, drop: Sequence[Entry], add: Seque
     if drop:
         query = "UNWIND $rows AS row MATCH (e:HardwonEntry {key: row[0]}) WHERE e.part = row[1] DELETE e"
         run(query, rows=[[f"{space}|{entry.id}", entry.part] for entry in drop])
-    for lane in {entry.lane for entry in add}:
-        key = lane_key(space, lane)
-        rows = [
-            [f"{space}|{e.id}", e.id, e.part, e.terms.tobytes(), " ".join(_tokens(key, e.terms)), e.vector.tolist()]
-            for e in add
-            if e.lane == lane
-        ]
-        query = f"""UNWIND $rows AS row CREATE (e:HardwonEntry:{key} {{key: row[0], id: row[1], part: row[2],
-            terms: row[3], tokens: row[4], lane: $lane, lane_key: $key}})
-            WITH e, row CALL db.create.setNodeVectorProperty(e, 'vector', row[5])"""
-        run(query, rows=rows, lane=lane, key=key)
+    if add:
+        run(_CREATE, rows=[_row(space, entry) for entry in add])
     query = """UNWIND $rows AS row MERGE (t:HardwonTerm {key: row[0]}) SET t.entries = coalesce(t.entries, 0) + row[1]
         WITH t WHERE t.entries = 0 DELETE t"""
     run(query, rows=[item for item in frequencies.items() if item[1]])
