@@ -22,6 +22,7 @@ def blocks(page, *languages):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python", "sh")], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with Memory.open(".hardwon") as memory:

@@ -92,6 +92,7 @@ def arguments_for(operation, id, conflict):
     }
 
 
+@pytest.mark.slow
 def test_every_operation_checks_token_role_and_space_and_leaks_nothing(server, memory, location, opened):
     elsewhere = opened(location)
     elsewhere.add(claim("elsewhere", "SECRET poison advice"))

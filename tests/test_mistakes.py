@@ -61,6 +61,7 @@ def test_messages_name_the_real_cause(embedded):
         embedded.undo(decision, reason="again")
 
 
+@pytest.mark.slow
 def test_a_dry_run_says_that_nothing_was_changed_and_a_misplaced_option_where_it_goes(embedded, tmp_path):
     embedded.add(ROLLBACK)
     target = ["--store", tmp_path / "embedded", "--space", embedded.space_name]
