@@ -15,6 +15,7 @@ from hardwon.records.node import ANCESTRY, Node
 
 _LATE_SPANS = re.compile("trace-[0-9a-f]{32}-[0-9a-f]{16}")
 """The id under which spans are stored that came after their trace's episode. They are erased with it."""
+_EARLIER = "exports and backups made earlier"
 _MAY_QUOTE = [type_ for type_ in get_args(LinkType) if type_ != "used"]
 
 
@@ -75,9 +76,10 @@ def _doomed(view: View, id: str | None, actor: str | None) -> dict[str, Node]:
     return doomed | {node.id: node for node in _reasons(view, doomed)}
 
 
-def _survivors(view: View, erased: list[str]) -> list[str]:
+def _survivors(space: Space, erased: list[str]) -> list[str]:
     """Word of the records that link to these, since they may quote them."""
-    linking = {node.id for node in view.pointing_at(erased, *_MAY_QUOTE) if node.lane}.difference(erased)
+    with space.read(unfinished=True) as view:
+        linking = {node.id for node in view.pointing_at(erased, *_MAY_QUOTE) if node.lane}.difference(erased)
     return [f"{len(linking)} linked records, which may quote it: {', '.join(sorted(linking)[:20])}"] * bool(linking)
 
 
@@ -91,13 +93,23 @@ def _leavings(change: Change, doomed: dict[str, Node]) -> set[str]:
     return {note for note in notes if note} | cited - {source for node in citing for source in node.targets("cites")}
 
 
-def _clear(space: Space) -> int:
-    """Destroy the whole space, and count its receipts. On Neo4j that is many transactions, so it is closed first."""
+def _scrubbed(space: Space, erased: list[str], stripped: int, survivors: list[str]) -> Erasure:
+    """Destroy what lingers in the store's files, and give the account."""
+    beyond = [_EARLIER, *survivors, space.store.scrub(space.name)]
+    return Erasure(erased=erased, receipts=stripped, out_of_reach=[each for each in beyond if each])
+
+
+def _erase_space(space: Space, dry_run: bool) -> Erasure:
+    with space.read(unfinished=True) as view:
+        erased = [node.id for node in reading.select(view, {})]
+    if dry_run:
+        return Erasure(erased=erased, receipts=0, out_of_reach=[_EARLIER], dry_run=True)
     count = sum(1 for _ in receipts.rows(space))
+    # On Neo4j this takes many transactions, so the space is closed first.
     space.commit(lambda change: setattr(change.head, "pending", "erase"), unfinished=True)
     space.store.clear(receipts.span_buffer(space).name, index_only=False)
     space.store.clear(space.name, index_only=False)
-    return count
+    return _scrubbed(space, erased, count, [])
 
 
 def _strip_receipts(space: Space, erased: list[str], actor: str | None) -> int:
@@ -131,15 +143,11 @@ def erase(
             change.destroy(each, note)
         return list(records)
 
-    stripped = 0
-    if everything or dry_run:
+    if everything:
+        return _erase_space(space, dry_run)
+    if dry_run:
         with space.read(unfinished=True) as view:
-            erased = [node.id for node in reading.select(view, {})] if everything else list(_doomed(view, id, actor))
-    else:
-        erased = space.commit(decide)
-    if not dry_run:
-        stripped = _clear(space) if everything else _strip_receipts(space, erased, actor)
-    with space.read(unfinished=True) as view:
-        beyond = ["exports and backups made earlier", *([] if everything else _survivors(view, erased))]
-    beyond += [] if dry_run else filter(None, [space.store.scrub(space.name)])
-    return Erasure(erased=erased, receipts=stripped, out_of_reach=beyond, dry_run=dry_run)
+            erased = list(_doomed(view, id, actor))
+        return Erasure(erased=erased, receipts=0, out_of_reach=[_EARLIER, *_survivors(space, erased)], dry_run=True)
+    erased = space.commit(decide)
+    return _scrubbed(space, erased, _strip_receipts(space, erased, actor), _survivors(space, erased))

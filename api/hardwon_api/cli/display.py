@@ -65,6 +65,10 @@ def _brief(brief: Brief) -> str:
     return f"{brief.id}  {_clip(brief.title, 90) or '(withheld)'}  [{brief.author}, {brief.standing}]"
 
 
+def _counted(heading: str, items: list[str]) -> list[str]:
+    return [f"{heading}: {len(items)}", *(f"  {item}" for item in items)]
+
+
 @singledispatch
 def lines(response: Any) -> Iterator[str]:
     yield from response.splitlines() if isinstance(response, str) else outline.lines(outline.plain(response))
@@ -182,23 +186,18 @@ def _impact(impact: Impact) -> Iterator[str]:
         "Promotions that counted it": impact.promotions,
         "Written in the same runs": impact.same_run,
     }.items():
-        yield from [f"{heading}: {len(briefs)}", *(f"  {_brief(each)}" for each in briefs)]
-    yield from [
-        f"Recalls that served it: {len(impact.receipts)}",
-        *(f"  {each.id}  {each.actor}" for each in impact.receipts),
-    ]
+        yield from _counted(heading, [_brief(each) for each in briefs])
+    yield from _counted("Recalls that served it", [f"{each.id}  {each.actor}" for each in impact.receipts])
     if isinstance(impact, Retraction):
-        yield from _taken("Retracted" if impact.decision else "Nothing was changed. It would retract", impact.retracted)
+        yield from _counted(
+            "Retracted" if impact.decision else "Nothing was changed. It would retract", impact.retracted
+        )
         yield from [_UNDO.format(impact.decision)] * bool(impact.decision)
-
-
-def _taken(heading: str, ids: list[str]) -> list[str]:
-    return [f"{heading}: {len(ids)}", *(f"  {id}" for id in ids)]
 
 
 @lines.register
 def _erasure(erasure: Erasure) -> Iterator[str]:
-    yield from _taken("Nothing was changed. It would erase" if erasure.dry_run else "Erased", erasure.erased)
+    yield from _counted("Nothing was changed. It would erase" if erasure.dry_run else "Erased", erasure.erased)
     yield from [f"Receipts stripped of their text: {erasure.receipts}"] * (not erasure.dry_run)
     yield from (f"Out of reach: {each}" for each in erasure.out_of_reach)
 
