@@ -7,10 +7,10 @@ system alike. Queries and timed writes use the real model.
 import random
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import batched
 
 import numpy as np
 from hardwon import Memory
-from hardwon.batching import batches
 from hardwon.embedding import Embedder
 
 from bench.common import MODEL, remembering, rows
@@ -92,7 +92,7 @@ def kept(location, space, fill):
 
 def loaded(location, size):
     def fill(memory):
-        for batch in batches(records(size), 1000):
+        for batch in batched(records(size), 1000):
             memory.add_many(batch)
 
     return kept(location, f"corpus-{size}", fill)

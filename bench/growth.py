@@ -2,10 +2,10 @@
 
 import secrets
 from functools import partial
+from itertools import batched
 
 import httpx2
 from hardwon import Memory
-from hardwon.batching import batches
 
 from bench import corpus
 from bench.common import arguments, in_turns, median, scratch, show
@@ -19,7 +19,7 @@ def fill_history(memory, uses, size):
     memory.add_many({"kind": "method", "id": id, "text": text} for id, text in zip(uses, corpus.texts(9), strict=False))
     links = [[{"type": "used", "to": id}] for id, count in uses.items() for _ in range(count)]
     links += [[]] * (size - len(links))
-    for batch in batches(enumerate(links), 2000):
+    for batch in batched(enumerate(links), 2000):
         memory.add_many(
             {"kind": "episode", "id": f"e{n}", "task": TASKS[n], "outcome": "success", "links": used}
             for n, used in batch
@@ -77,7 +77,7 @@ def crowd(location):
     live = {"kind": "method", "id": "live", "text": f"{lines[0]}\n{corpus.texts(1, 1)[0]}"}
 
     def fill(deprecated, memory):
-        for batch in batches(twins, 2000):
+        for batch in batched(twins, 2000):
             memory.ingest(batch, marks={place: ["deprecated"] for place in range(len(batch)) if deprecated})
 
     def recall(memory, number):

@@ -6,9 +6,9 @@ import os
 import sys
 import uuid
 from datetime import UTC, datetime
+from itertools import batched
 
 import numpy as np
-from hardwon.batching import batches
 
 from bench import corpus
 from bench.common import MODEL
@@ -28,7 +28,7 @@ def embed(text, *args, **options):
 
 def _fill(name, size, insert, batch=5000):
     if not (done := corpus.HOME / f"{name}-{size}.loaded").exists():
-        for texts in batches(corpus.texts(size), batch):
+        for texts in batched(corpus.texts(size), batch):
             insert([str(uuid.uuid4()) for _ in texts], texts, corpus.SUMMED(texts).tolist())
         done.touch()
 

@@ -7,12 +7,11 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
-from itertools import product
+from itertools import batched, product
 from pathlib import Path
 
 import numpy as np
 from hardwon import Memory, text
-from hardwon.batching import batches
 from hardwon.store import segment
 from hardwon.store.base import Entry
 from hardwon.store.segment import Probe, Row, Segment
@@ -71,11 +70,11 @@ for number, text in enumerate(texts):
 def exact_index(view, kind):
     """The entries of a kind, in segments so small that each is scanned in full."""
     ids = [node.id for node in view.find("kind", kind) if node.live]
-    entries = [entry for each in batches(ids, 2000) for entry in view.session.entries(each)]
+    entries = [entry for each in batched(ids, 2000) for entry in view.session.entries(each)]
     rows = [
         Row(n, e.id, e.part, e.vector.astype(np.float16).tobytes(), e.terms.tobytes()) for n, e in enumerate(entries)
     ]
-    return [Segment.build(each) for each in batches(rows, segment.EXACT_UP_TO)]
+    return [Segment.build(each) for each in batched(rows, segment.EXACT_UP_TO)]
 
 
 def share_kept(view, lane, depth, exact, query, vector):
@@ -91,7 +90,7 @@ def approximation(location):
     for size, (lane, depth) in product((10_000, 100_000), {"method": 24, "episode": 10}.items()):
         with corpus.loaded(location, size) as memory, memory.space.read() as view:
             kept = partial(share_kept, view, lane, depth, exact_index(view, lane))
-            shares = (np.mean([*map(kept, words, vectors)]) for words in (queries, [""] * len(queries)))
+            shares = (np.mean([*map(kept, words, vectors, strict=True)]) for words in (queries, [""] * len(queries)))
             show(f"{size:,}: share of the exact top ten {lane}s kept; with no words in common", *shares)
 
 

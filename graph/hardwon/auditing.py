@@ -1,9 +1,9 @@
 """Checking a space against its shapes and its ledger."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import batched
 
 from hardwon import drafts
-from hardwon.batching import batches
 from hardwon.drafts import Draft
 from hardwon.ledger import PAGE, Space, View, by_subject, chain_hash, digest, replay
 from hardwon.records.base import Model
@@ -33,7 +33,7 @@ def validate(space: Space) -> Report:
     """Check every live record against today's shapes and house rules."""
     checked, problems = 0, []
     with space.read() as view:
-        for nodes in batches((node for node in view.find(None) if node.lane not in (None, "past")), PAGE):
+        for nodes in batched((node for node in view.find(None) if node.lane not in (None, "past")), PAGE):
             checked += len(nodes)
             for draft, message in drafts.problems(view, [Draft(node.record) for node in nodes], {}):
                 problems.append(Problem(id=draft.id, message=message))
@@ -55,11 +55,11 @@ def _broken_links(view: View, subjects: set[str]) -> Iterator[Problem]:
 def _replayed(events: list[Event]) -> object:
     try:
         return replay(events).get(events[0].subject)
-    except (ValueError, KeyError, TypeError, AttributeError):  # an edited event need not be JSON
+    except ValueError, KeyError, TypeError, AttributeError:  # an edited event need not be JSON
         return None
 
 
-def _damage(view: View, nodes: list[Node]) -> Iterator[Problem]:
+def _damage(view: View, nodes: Sequence[Node]) -> Iterator[Problem]:
     ids = [node.id for node in nodes]
     histories = by_subject(view.session.histories(ids))
     strays = {edge.source for edge in set(view.session.edges(ids, EDGE_TYPES, inward=False)) ^ set(edges_of(nodes))}
@@ -81,7 +81,7 @@ def verify(space: Space) -> Verification:
     checked, suspects = 0, []
     with space.read(unfinished=True) as view:
         problems = list(_broken_links(view, subjects))
-        for nodes in batches(view.find(None), PAGE):
+        for nodes in batched(view.find(None), PAGE):
             checked += sum(node.state.get("kind") in KINDS for node in nodes)
             subjects.difference_update(node.id for node in nodes)
             suspects += [problem.id for problem in _damage(view, nodes)]

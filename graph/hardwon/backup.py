@@ -4,10 +4,10 @@ A backup is JSON Lines: a head, the events up to it, the nodes as they then stoo
 the SHA-256 of all the lines before. The search index is left out, and rebuilt.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from hashlib import sha256
-from itertools import groupby
+from itertools import batched, groupby
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +15,6 @@ import orjson
 from pydantic import Field
 
 from hardwon import auditing, receipts, reindexing
-from hardwon.batching import batches
 from hardwon.errors import InvalidInputError, RefusedError
 from hardwon.ledger import PAGE, Change, Space, View, canonical_json, replay
 from hardwon.records.node import Node
@@ -92,7 +91,7 @@ def closing_line(hash: str) -> str:
     return canonical_json({"sha256": hash}).decode()
 
 
-def _load(space: Space, section: str, items: list[Any]) -> None:
+def _load(space: Space, section: str, items: Sequence[Any]) -> None:
     """Each step can be done twice, so a restore that was interrupted can be run again."""
 
     def save(change: Change) -> None:
@@ -134,7 +133,7 @@ def restore(space: Space, path: Path) -> int | None:
     for stream in (entries(), links):
         for section, group in groupby(stream, lambda entry: entry[0]):
             if section in ("event", "node", "links", "receipt"):
-                for items in batches((item for _, item in group), PAGE):
+                for items in batched((item for _, item in group), PAGE):
                     _load(space, section, items)
     if problems := auditing.verify(space).problems:
         space.store.clear(space.name, index_only=False)

@@ -36,7 +36,7 @@ class Draft:
             self.place += f" {self.id!r}"
 
     @classmethod
-    def of(cls, given: object, place: str = "record", **marks: Any) -> "Draft":
+    def of(cls, given: object, place: str = "record", **marks: Any) -> Draft:
         return cls(parse(given, place), place, marks)
 
     def fingerprint(self, view: View) -> str:

@@ -16,6 +16,7 @@ Vectors = NDArray[np.float32]
 Encode = Callable[[list[str]], Any]
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # stored vectors must stay comparable with new ones
 _FILES = ("onnx/model.onnx", "tokenizer.json")
 _TOKENS_PER_BATCH = 1024  # larger batches leave the processor's cache, and are slower
 _loading = Lock()
@@ -74,10 +75,10 @@ def model_file(name: str, folder: str | None = None) -> str:
         return str(Path(folder, name))
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(_REPOSITORY, name), str):
+    if isinstance(cached := try_to_load_from_cache(_REPOSITORY, name, revision=_REVISION), str):
         return cached
     try:
-        return hf_hub_download(_REPOSITORY, name)
+        return hf_hub_download(_REPOSITORY, name, revision=_REVISION)
     except Exception as error:  # the hub raises errors of several libraries, with no common root
         raise UnavailableError(f"Cannot download the embedding model ({type(error).__name__}). {advice}") from error
 

@@ -46,13 +46,13 @@ class Memory(Files):
         model: str | embedding.Encode | None = None,
         llm: Llm | None = None,
         create: bool = True,
-    ) -> "Memory":
+    ) -> Memory:
         """Open a folder, or a neo4j:// or bolt:// address. `model` is a sentence-transformers name or a function."""
         who = _checked(space, getpass.getuser() if actor is None else actor, role)
         embedder = embedding.choose(model or os.environ.get("HARDWON_MODEL"), os.environ.get("HARDWON_MODEL_DIR"))
         return cls(Space(open_store(store, create), *who, embedder, llm=llm or Llm.from_environment()), owns_store=True)
 
-    def acting_as(self, actor: str, role: Role | None = None, space: str | None = None) -> "Memory":
+    def acting_as(self, actor: str, role: Role | None = None, space: str | None = None) -> Memory:
         """The same open store for another actor, with this role or a lower one."""
         name, actor, role = _checked(space or self.space.name, actor, role or self.space.role)
         if not self.space.may(role):

@@ -1,9 +1,9 @@
 """Rebuilding a space's search index."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import batched
 
-from hardwon.batching import batches
 from hardwon.errors import RefusedError
 from hardwon.ledger import Change, Space, new_id
 from hardwon.records.base import Model
@@ -52,7 +52,7 @@ def rebuild(space: Space, work: str) -> int:
         step(partial(_index, likeness.entries(space.embedder, [(node.id, node.record) for node in records])))
         count += len(records)
         taught += [node.id for node in records if "lessons" in node.state]
-    for ids in batches(taught, 256):
+    for ids in batched(taught, 256):
         step(partial(_learn, ids))
     step(lambda change: setattr(change.head, "pending", ""))
     return count
@@ -69,6 +69,6 @@ def _index(entries: dict[str, list[Entry]], change: Change) -> None:
             change.index(id, entry.part, entry)
 
 
-def _learn(ids: list[str], change: Change) -> None:
+def _learn(ids: Sequence[str], change: Change) -> None:
     for id in ids:
         tracks.learn(change, id)

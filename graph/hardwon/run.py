@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import wraps
 from inspect import iscoroutinefunction
 from types import TracebackType
-from typing import Any, Literal, ParamSpec, Self, TypeVar, overload
+from typing import Any, Literal, Self, overload
 
 from pydantic import ValidationError
 
@@ -19,9 +19,6 @@ from hardwon.records.checking import explain
 from hardwon.records.kinds import Episode, Expectation, Metric, Outcome
 from hardwon.records.views import Stored
 
-P = ParamSpec("P")
-R = TypeVar("R")
-M = TypeVar("M", bound=Model)
 KEPT = 2000
 """Characters kept of a tool's arguments, result or error."""
 
@@ -30,7 +27,7 @@ def excerpt(value: object) -> str:
     return str(value)[:KEPT].replace("\0", "").encode(errors="replace").decode()
 
 
-def _checked(model: type[M], **fields: Any) -> M:
+def _checked[M: Model](model: type[M], **fields: Any) -> M:
     try:
         return model(**fields)
     except ValidationError as error:
@@ -91,7 +88,7 @@ class Run:
     @overload
     def tool(self, tool: str, arguments: object = None) -> Any: ...
     @overload
-    def tool(self, tool: Callable[P, R]) -> Callable[P, R]: ...
+    def tool[**P, R](self, tool: Callable[P, R]) -> Callable[P, R]: ...
     def tool(self, tool: Any, arguments: object = None) -> Any:
         """Record real tool calls: decorate a function, or use `with run.tool("name") as call`."""
         if isinstance(tool, str):

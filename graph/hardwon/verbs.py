@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from asyncio import to_thread
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack, overload
+from typing import Any, Concatenate, Self, Unpack, overload
 
 from hardwon import (
     auditing,
@@ -39,12 +39,10 @@ from hardwon.records.kinds import Stage
 from hardwon.records.views import Page, Stored
 from hardwon.run import Run
 
-P = ParamSpec("P")
-R = TypeVar("R")
 OPERATIONS: dict[str, Operation] = {}
 
 
-class Verb(Generic[P, R]):
+class Verb[**P, R]:
     """Enters a function in the table, and gives it to callers as a method with its own signature."""
 
     def __init__(self, function: Callable[Concatenate[Space, P], R], role: Role, route: str) -> None:
@@ -55,10 +53,10 @@ class Verb(Generic[P, R]):
         self.operation = OPERATIONS[name] = Operation(name, *self._parts)
 
     @overload
-    def __get__(self, verbs: "AsyncVerbs", owner: type | None = None) -> Callable[P, Awaitable[R]]: ...
+    def __get__(self, verbs: AsyncVerbs, owner: type | None = None) -> Callable[P, Awaitable[R]]: ...
     @overload
-    def __get__(self, verbs: "Table", owner: type | None = None) -> Callable[P, R]: ...
-    def __get__(self, verbs: "Table", owner: type | None = None) -> Callable[P, Any]:
+    def __get__(self, verbs: Table, owner: type | None = None) -> Callable[P, R]: ...
+    def __get__(self, verbs: Table, owner: type | None = None) -> Callable[P, Any]:
         def bound(*args: Any, **kwargs: Any) -> Any:
             return verbs.call(self.operation, self.operation.name_arguments(args, kwargs))
 

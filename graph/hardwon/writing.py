@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import PlainValidator
 
@@ -17,7 +17,6 @@ from hardwon.records.views import Given, Page, Stored
 from hardwon.rules import conflicts, consequences, judgment, likeness, provenance, sources
 from hardwon.store.base import ReceiptRow
 
-T = TypeVar("T")
 TRANSACTION = 2000
 """A larger batch is checked whole, and then written this many at a time."""
 Changes = Annotated[Record | Mapping[str, Any], PlainValidator(lambda v: v, json_schema_input_type=dict[str, Any])]
@@ -67,7 +66,7 @@ def write(space: Space, batch: Sequence[Draft]) -> list[Stored]:
     return store(space, drafts.check(space, batch), show)
 
 
-def store(space: Space, checked: Sequence[Draft], then: Callable[[View], T]) -> T:
+def store[T](space: Space, checked: Sequence[Draft], then: Callable[[View], T]) -> T:
     *groups, last = transactions(checked, TRANSACTION)
     for group in groups:
         commit(space, group, lambda change: None)
@@ -88,7 +87,7 @@ def transactions(batch: Sequence[Draft], size: int) -> list[list[Draft]]:
     return groups
 
 
-def commit(space: Space, batch: Sequence[Draft], then: Callable[[Change], T]) -> T:
+def commit[T](space: Space, batch: Sequence[Draft], then: Callable[[Change], T]) -> T:
     """Write checked drafts, and let `then` act in the same transaction."""
     drafts.embed(space, batch)
 

@@ -22,10 +22,10 @@ class Step:
     name: str
     draft: Draft | None = None
     then: Callable[[Change], object] = lambda change: None
-    slow: "Callable[[], Step] | None" = None
+    slow: Callable[[], Step] | None = None
     """Work that must not hold even a read open, such as a call to an LLM. It gives the step to take."""
 
-    def finish(self) -> "Step":
+    def finish(self) -> Step:
         return self.slow() if self.slow else self
 
 

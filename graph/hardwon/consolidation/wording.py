@@ -45,7 +45,7 @@ class Llm:
     timeout: float = 120
 
     @classmethod
-    def from_environment(cls) -> "Llm | None":
+    def from_environment(cls) -> Llm | None:
         url = os.environ.get("HARDWON_LLM_URL")
         return (
             cls(url, os.environ.get("HARDWON_LLM_MODEL", "default"), os.environ.get("HARDWON_LLM_KEY")) if url else None
@@ -122,7 +122,7 @@ def _ask(space: Space, llm: Callable[[str], tuple[str, str]], node: Node, base: 
         drafts.check(space, [draft := _reworded(llm, node, base)])
     except UnavailableError:
         return _problem("unreachable")
-    except (ValueError, InvalidInputError):
+    except ValueError, InvalidInputError:
         return _problem("nonsense")
 
     def then(change: Change) -> None:

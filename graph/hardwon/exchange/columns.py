@@ -53,7 +53,7 @@ def _moment(text: str, day_first: bool | None) -> datetime:
             for order in orders
             for default in defaults
         }
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         readings = set()
     if len(readings) != 1 or re.fullmatch(r"[\d.]{1,7}|\d+\.\d+", text):
         raise ValueError(

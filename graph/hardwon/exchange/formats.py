@@ -79,7 +79,7 @@ def _json(text: str) -> Any:
         where = f"line {error.lineno}, " * (error.lineno > 1)
         hint = " It looks like UTF-16: give --encoding utf-16-le." * ("\0" in text[:4])
         return InvalidInputError(f"this is not JSON: {error.msg} at {where}column {error.colno}.{hint}")
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         return InvalidInputError("this JSON is nested too deep, or has a number that is too long.")
 
 

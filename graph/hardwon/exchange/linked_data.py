@@ -1,6 +1,7 @@
 """A space as RDF with PROV-O: Turtle, JSON-LD and SPARQL."""
 
 from collections.abc import Iterable, Iterator
+from itertools import batched
 from typing import Any, TextIO
 from urllib.parse import quote
 
@@ -10,7 +11,6 @@ from rdflib.plugins.sparql.algebra import traverse
 from rdflib.plugins.sparql.parser import parseQuery
 
 from hardwon import rdf
-from hardwon.batching import batches
 from hardwon.errors import HardwonError, InvalidInputError
 from hardwon.exchange.options import Table
 from hardwon.rdf import HW, Triple
@@ -87,7 +87,7 @@ def write(file: TextIO, space: str, records: Iterable[Stored], format: str) -> i
     context = {prefix: str(namespace) for prefix, namespace in _PREFIXES.items()}
     options: Any = {"format": "turtle"} if format == "turtle" else {"format": "json-ld", "context": context}
     # Turtle documents can be joined end to end, so Turtle is written in bounded memory.
-    for batch in batches(records, 1000) if format == "turtle" else [list(records)]:
+    for batch in batched(records, 1000) if format == "turtle" else [list(records)]:
         file.write(_graph(space, batch).serialize(**options))
         count += len(batch)
     return count

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Change(View):
     """A locked space. It shows its own events at once, and stores them when the transaction ends."""
 
-    def __init__(self, space: "Space", session: Session, unfinished: bool) -> None:
+    def __init__(self, space: Space, session: Session, unfinished: bool) -> None:
         super().__init__(space, session, None, unfinished)
         self.head.salt = self.head.salt or secrets.token_hex(16)
         earliest = stamp(datetime.fromisoformat(self.head.at) + timedelta(microseconds=1)) if self.head.at else ""

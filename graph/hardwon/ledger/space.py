@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from hardwon.embedding import Embedder
 from hardwon.ledger.change import Change
@@ -13,8 +13,6 @@ from hardwon.ledger.view import View
 from hardwon.records.base import Role, reaches
 from hardwon.records.node import Node
 from hardwon.store.base import Store
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Space:
         with self.store.read(self.name) as session:
             yield View(self, session, session.position(stamp(as_of)) if as_of else None, unfinished)
 
-    def commit(self, decide: Callable[[Change], T], unfinished: bool = False) -> T:
+    def commit[T](self, decide: Callable[[Change], T], unfinished: bool = False) -> T:
         """Lock the head, let `decide` record its events, and store them with the states that they lead to."""
         with self.store.write(self.name) as session:
             change = Change(self, session, unfinished)

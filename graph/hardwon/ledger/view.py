@@ -24,7 +24,7 @@ _DEFAULT_POLICY = Policy()
 class View:
     """A space as it stands, or as it stood at a ledger position."""
 
-    def __init__(self, space: "Space", session: Session, position: int | None, unfinished: bool) -> None:
+    def __init__(self, space: Space, session: Session, position: int | None, unfinished: bool) -> None:
         self.space, self.session, self.head, self.position = space, session, session.head, position
         self._nodes: dict[str, Node | None] = {}
         self._policies = {"": _DEFAULT_POLICY}

@@ -25,7 +25,7 @@ def quote(text: str, limit: int = 100_000) -> str:
     return "\n  ".join(filter(str.strip, _FENCE.sub("&lt;", text).splitlines()))
 
 
-def labels(hit: "Hit") -> str:
+def labels(hit: Hit) -> str:
     track, record = hit.track, hit.record
     validity = {"from": record.valid_from, "until": record.valid_until} if isinstance(record, Claim) else {}
     labels = [
@@ -44,7 +44,7 @@ def labels(hit: "Hit") -> str:
     return ", ".join(map(str, filter(None, labels)))
 
 
-def details(hit: "Hit") -> Iterator[str]:
+def details(hit: Hit) -> Iterator[str]:
     record = hit.record
     if isinstance(record, Method):
         yield record.text
@@ -67,7 +67,7 @@ def details(hit: "Hit") -> Iterator[str]:
         yield record.body()
 
 
-def _disputes(packet: "Packet", id: str, brief: bool) -> Iterator[str]:
+def _disputes(packet: Packet, id: str, brief: bool) -> Iterator[str]:
     """Word of the other side is part of the hit itself, so no budget can part them."""
     for conflict in (each for each in packet.conflicts if id in each.records):
         own = next((side.title for side in conflict.sides if side.id == id), None)
@@ -81,11 +81,11 @@ def _disputes(packet: "Packet", id: str, brief: bool) -> Iterator[str]:
         )
 
 
-def _title(hit: "Hit") -> str:
+def _title(hit: Hit) -> str:
     return hit.record.headline()[:200] if hit.record else ""
 
 
-def _forms(packet: "Packet", heading: str, hit: "Hit") -> Iterator[str]:
+def _forms(packet: Packet, heading: str, hit: Hit) -> Iterator[str]:
     """The shortest form, then the fullest, then one in between."""
 
     def form(*lines: str) -> str:
@@ -106,7 +106,7 @@ def _fitting(forms: Iterable[str], room: int) -> str | None:
     return next((form for form in forms if len(form) <= 8 * room and tokens(form) < room), None)
 
 
-def render(packet: "Packet", max_tokens: int) -> str:
+def render(packet: Packet, max_tokens: int) -> str:
     if max_tokens < 0:
         raise InvalidInputError("max_tokens: give zero or more.")
     if (room := max_tokens - (frame := tokens(f"{OPEN}\n{CLOSE}"))) < 0:
@@ -142,7 +142,7 @@ def render(packet: "Packet", max_tokens: int) -> str:
     return "\n".join([OPEN, *(chosen[id] for id in forms if id in chosen), CLOSE])
 
 
-def _notes(packet: "Packet") -> dict[str, list[str]]:
+def _notes(packet: Packet) -> dict[str, list[str]]:
     assessment = packet.assessment
     state = f"ASSESSMENT confidence {assessment.confidence:.2f}" + (
         f", {assessment.unknown}" if assessment.unknown else ""
@@ -165,15 +165,15 @@ def _notes(packet: "Packet") -> dict[str, list[str]]:
     }
 
 
-def _conflicted(packet: "Packet") -> list["Hit"]:
+def _conflicted(packet: Packet) -> list[Hit]:
     return [hit for hit in packet.knowledge if any(hit.id in each.records for each in packet.conflicts)]
 
 
-def _essentials(packet: "Packet") -> int:
+def _essentials(packet: Packet) -> int:
     return len(packet.warnings) + len(packet.methods[:1]) + len(_conflicted(packet)) + 1
 
 
-def _by_priority(packet: "Packet") -> list[str]:
+def _by_priority(packet: Packet) -> list[str]:
     first = packet.methods[:1]
     aimed = [hit for hit in packet.warnings if first and hit.id in first[0].warned_by]
     essentials = [*aimed, *first, *packet.warnings, *_conflicted(packet)]

@@ -38,7 +38,7 @@ class Query:
         proven_only: bool,
         rerank: bool,
         filters: Filters,
-    ) -> "Query":
+    ) -> Query:
         terms = text.query_terms(text.hashed(text.words(task[:20_000])))
         now = as_of or datetime.now(UTC)
         return cls(task, space.embedder([task])[0], terms, context, limit, now, strategy, proven_only, rerank, filters)

@@ -25,7 +25,7 @@ class Condition(Model):
         return {"text": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")
-    def _value_suits_op(self) -> "Condition":
+    def _value_suits_op(self) -> Condition:
         if self.value is None:
             return self
         if isinstance(self.value, list) != (self.op in ("in", "not_in")):
@@ -52,7 +52,7 @@ class Condition(Model):
                 return SpecifierSet(str(self.value)).contains(Version(str(given)), prereleases=True)
             if self.op in ORDERS:
                 return bool(ORDERS[self.op](float(given), float(str(self.value))))
-        except (InvalidVersion, ValueError):
+        except InvalidVersion, ValueError:
             return None
         allowed = self.value if isinstance(self.value, list) else [self.value]
         return (canonical(given) in map(canonical, allowed)) == (self.op in ("eq", "in"))

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainValidator
 
 from hardwon.records.base import Access, Link, Model, Position, Record, Time
 from hardwon.records.kinds import AnyRecord, Cost, Judgment, Outcome
 from hardwon.records.node import Status, Trust, ValidationState
-
-S = TypeVar("S")
-T = TypeVar("T")
 
 
 class TrackRecord(Model):
@@ -78,14 +75,14 @@ class Stored(Model):
         return getattr(self.record, name)
 
 
-class Page(Model, Generic[T]):
+class Page[T](Model):
     """Iterating over it gives its items."""
 
     items: list[T]
     cursor: int | str | None = Field(None, description="Pass it as `after` for the next page. Null on the last.")
 
     @classmethod
-    def cut(cls, found: Iterable[S], limit: int, show: Callable[[S], T], place: Callable[[S], int | str]) -> Self:
+    def cut[S](cls, found: Iterable[S], limit: int, show: Callable[[S], T], place: Callable[[S], int | str]) -> Self:
         """The first of what was found. If there is more, the cursor is the place of the last one shown."""
         taken = list(islice(found, limit + 1))
         return cls(items=[*map(show, taken[:limit])], cursor=place(taken[limit - 1]) if taken[limit:] else None)

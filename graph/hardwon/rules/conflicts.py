@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
+from itertools import batched
 from typing import Literal
 
-from hardwon.batching import batches
 from hardwon.ledger import Change, View
 from hardwon.records.base import SYSTEM_PREFIX, Record
 from hardwon.records.conditions import canonical, differing
@@ -29,7 +29,7 @@ def sides(view: View, conflict: Node) -> list[Node]:
 
 def with_members(view: View, nodes: Iterable[Node]) -> Iterator[Node]:
     """The same nodes. The members of the conflicts among them are fetched a batch at a time, not one by one."""
-    for batch in batches(nodes, 100):
+    for batch in batched(nodes, 100):
         view.many(member for node in batch for member in node.state.get("members", ()))
         yield from batch
 

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import batched
 from typing import Any
 
 from neo4j import READ_ACCESS, WRITE_ACCESS, GraphDatabase, exceptions
 
-from hardwon.batching import batches
 from hardwon.errors import UnavailableError
 from hardwon.store import neo4j_index, neo4j_schema
 from hardwon.store.base import ReceiptRow
@@ -156,7 +156,7 @@ class Neo4jStore:
         found = f"MATCH (r:HardwonReceipt) USING INDEX r:HardwonReceipt({key}, at)" if served is None else _SERVINGS
         query = f"""{found} WHERE r.{key} = $value AND r.at >= $since AND r.at < $before
             {_RECEIPT} ORDER BY r.{key} DESC, r.at DESC LIMIT $limit"""
-        anyone = [" ".join(map(_quoted, ids)) for ids in batches(served or (), 500)]  # Lucene takes 1,024 clauses
+        anyone = [" ".join(map(_quoted, ids)) for ids in batched(served or (), 500)]  # Lucene takes 1,024 clauses
         rows = self._run(query, value=value, since=since, before=before, queries=anyone, limit=limit)
         return [ReceiptRow(*row) for row in rows]
 

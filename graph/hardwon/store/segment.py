@@ -2,13 +2,14 @@
 
 import io
 from collections.abc import Sequence
+from functools import cached_property
 from math import isqrt
 from operator import sub
 from typing import Any, NamedTuple
 
+import numkong
 import numpy as np
 import orjson
-import simsimd
 from numpy.typing import NDArray
 
 from hardwon.embedding import Vectors
@@ -41,16 +42,24 @@ class Postings(NamedTuple):
     """The same, less the dropped entries."""
 
 
+def _as_words(codes: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    """Rows of packed bits as 64-bit words, with zeros to fill the last."""
+    size = codes.shape[-1]
+    padded = np.zeros((*codes.shape[:-1], size + -size % 8), np.uint8)
+    padded[..., :size] = codes
+    return padded.view(np.uint64)
+
+
 class Probe(NamedTuple):
     """A query in the forms that segments hold."""
 
     vector: NDArray[np.float16]
-    code: NDArray[np.uint8]
+    code: NDArray[np.uint64]
     terms: Terms
 
     @classmethod
-    def of(cls, vector: Vectors, terms: Terms) -> "Probe":
-        return cls(vector.astype(np.float16)[None], np.packbits(vector > 0)[None], terms)
+    def of(cls, vector: Vectors, terms: Terms) -> Probe:
+        return cls(vector.astype(np.float16)[None], _as_words(np.packbits(vector > 0)), terms)
 
 
 class Segment:
@@ -68,7 +77,7 @@ class Segment:
         return Totals(len(parts), length, int((parts == 0).sum()), int((parts == LEARNED).sum()))
 
     @classmethod
-    def build(cls, rows: Sequence[Row]) -> "Segment":
+    def build(cls, rows: Sequence[Row]) -> Segment:
         numbers, ids, parts, vector_bytes, term_bytes = zip(*rows, strict=True)
         vectors = np.frombuffer(b"".join(vector_bytes), np.float16).reshape(len(rows), -1)
         lengths = np.array([len(terms) // 4 for terms in term_bytes])
@@ -91,7 +100,7 @@ class Segment:
         )
 
     @classmethod
-    def load(cls, data: bytes) -> "Segment":
+    def load(cls, data: bytes) -> Segment:
         with np.load(io.BytesIO(data)) as archive:
             return cls(dict(archive))
 
@@ -103,14 +112,14 @@ class Segment:
     def drop(self, rows: Sequence[int]) -> None:
         places = self.rows.searchsorted(rows).clip(max=len(self.rows) - 1)
         places = places[(self.rows[places] == rows) & np.isfinite(self.lengths[places])]
-        self.totals = Totals(*map(sub, self.totals, self._totals(places)))
+        self.totals = Totals(*map(sub, self.totals, self._totals(places), strict=True))
         self.lengths[places] = np.inf
         self.dropped = np.concatenate([self.dropped, places])
 
     def postings(self, terms: Terms) -> Postings:
         known = self.arrays["terms"]
         starts, ends = known.searchsorted(terms), known.searchsorted(terms, "right")
-        slices = [slice(0), *map(slice, starts.tolist(), ends.tolist())]
+        slices = [slice(0), *map(slice, starts.tolist(), ends.tolist(), strict=True)]
         places = np.concatenate([*map(self.arrays["places"].__getitem__, slices)], dtype=np.intp)
         counts = np.concatenate([*map(self.arrays["counts"].__getitem__, slices)], dtype=np.float32)
         lengths, spans = self.lengths[places], ends - starts
@@ -134,9 +143,14 @@ class Segment:
         ids = map(self.ids.__getitem__, places.tolist())
         return [*zip(ids, self.parts[places].tolist(), cosine.tolist(), lexical[places].tolist(), strict=True)]
 
+    @cached_property
+    def _code_columns(self) -> NDArray[np.uint64]:
+        return np.ascontiguousarray(_as_words(self.arrays["codes"]).T)
+
     def _shortlist(self, probe: Probe, lexical: scoring.Floats, count: int) -> NDArray[np.intp]:
-        types: Any = {"dtype": "bin8", "out_dtype": "float32"}
-        distances = np.asarray(simsimd.hamming(probe.code, self.arrays["codes"], **types))
+        distances = np.zeros(len(self.rows), np.uint16)
+        for column, word in zip(self._code_columns, probe.code, strict=True):
+            distances += np.bitwise_count(column ^ word)
         # Near a right angle, each bit that differs takes about pi / dimensions off the cosine.
         rough = np.float32(scoring.LEXICAL_WEIGHT * probe.vector.size / np.pi) * lexical - distances
         rough[self.dropped] = -np.inf
@@ -147,7 +161,8 @@ class Segment:
 
 
 def _cosines(probe: Probe, vectors: NDArray[Any]) -> scoring.Floats:
-    return np.asarray(simsimd.dot(probe.vector, vectors)).reshape(-1)
+    # NumPy has no quick product of 16-bit floats: it takes over twenty times as long.
+    return np.asarray(numkong.dot(probe.vector, vectors)).reshape(-1)
 
 
 def search(segments: Sequence[Segment], probe: Probe, count: int) -> Found:

@@ -21,9 +21,13 @@ class Database:
         self._closed = False
         # SQLite's own waiting is by polling, which is slow and unfair among the threads of one process.
         self._writer = Lock()
-        with self.connection() as db:
-            if list(migrations(dialect, db.execute("PRAGMA user_version").fetchone()[0])):
-                self._migrate(db, dialect)
+        try:
+            with self.connection() as db:
+                if list(migrations(dialect, db.execute("PRAGMA user_version").fetchone()[0])):
+                    self._migrate(db, dialect)
+        except BaseException:
+            self.close()
+            raise
 
     def _migrate(self, db: sqlite3.Connection, dialect: str) -> None:
         with FileLock(self._path.with_suffix(".lock")):  # changing the journal mode does not wait for other processes
@@ -33,7 +37,13 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self._path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False)
-        db.executescript(f"PRAGMA synchronous={self._synchronous}; PRAGMA secure_delete=ON; PRAGMA cache_size=-32000")
+        try:
+            db.executescript(
+                f"PRAGMA synchronous={self._synchronous}; PRAGMA secure_delete=ON; PRAGMA cache_size=-32000"
+            )
+        except sqlite3.DatabaseError:
+            db.close()
+            raise
         return db
 
     @contextmanager
@@ -50,6 +60,8 @@ class Database:
             finally:
                 db.rollback()
                 self._idle.append(db)
+                if self._closed:  # by another thread, while this one was at work
+                    self.close()
         except (sqlite3.DatabaseError, PermissionError) as error:
             raise UnavailableError(
                 f"Cannot use {self._path.name}: {error}. Check that its folder is writable and its disk has room; "

@@ -110,7 +110,7 @@ def _load(db: sqlite3.Connection, space: str, lane: str, n: int, after: int, las
     try:
         with db.blobopen("segments", "data", n, readonly=True) as blob:
             return Segment.load(blob.read())
-    except (BadZipFile, ValueError, EOFError):  # a damaged segment loses nothing
+    except BadZipFile, ValueError, EOFError:  # a damaged segment loses nothing
         rows = _rows(db, space, lane, after, last)
         return Segment.build(rows) if rows else None
 
