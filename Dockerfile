@@ -1,5 +1,5 @@
 # Not yet built or run: see docs/deployment.md.
-FROM python:3.13-slim
+FROM python:3.14-slim
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \
     && rm -r /source && useradd --create-home hardwon

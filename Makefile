@@ -1,12 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SCHEMA := $(wildcard ontology/* shapes/* migrations/*/*)
-INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+VERSION := $(shell cat .python-version)
+FROM ?= .
 
-.PHONY: demo test test-models test-newest-neo4j lint check-fast crash bench neo4j docs
+# uv finds or fetches the Python that .python-version names. Where it is not installed, it gets an environment here.
+OWN_UV := .venv-uv/bin/uv
+UV := $(or $(shell command -v uv),$(OWN_UV))
+INSTALL := $(UV) pip install --quiet --compile-bytecode --constraint constraints.txt
+NO_UV := Cannot install uv with $(PYTHON). Install it from https://docs.astral.sh/uv/ and run this again.
+NO_PYTHON := Hardwon needs Python $(VERSION), and none was found or could be fetched. Install it, and run this again.
+
+.PHONY: demo install test test-models test-oldest-neo4j lint check-fast crash bench neo4j docs constraints python
 
 demo: .venv/installed
 	$(BIN)/hardwon demo
+
+install: | python
+	$(UV) tool install --python $(VERSION) --reinstall-package hardwon --compile-bytecode --quiet '$(FROM)'
+	@echo "Installed $$($(UV) tool dir --bin)/hardwon"
+	@command -v hardwon >/dev/null || echo "That folder is not on your PATH. To add it: $(UV) tool update-shell"
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2
@@ -15,9 +28,8 @@ test: .venv/installed-dev
 test-models: .venv-models/installed
 	.venv-models/bin/pytest -m models
 
-# Needs Java 21 or later in JAVA_HOME.
-test-newest-neo4j: .venv/installed-dev
-	NEO4J_TEST_VERSION=2026.08.1 $(BIN)/pytest -n 2 -k neo4j
+test-oldest-neo4j: .venv/installed-dev
+	NEO4J_TEST_VERSION=5.26.30 $(BIN)/pytest -n 2 -k neo4j
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -42,15 +54,34 @@ neo4j: .venv/installed-dev
 docs: .venv/installed
 	$(BIN)/python -m tools.reference > docs/reference.md
 
+# Pins the newest release of every library that the bounds in pyproject.toml allow.
+constraints: | python
+	$(UV) pip compile --quiet --upgrade --all-extras --universal --no-annotate --custom-compile-command 'make constraints' \
+		--output-file constraints.txt pyproject.toml
+
+$(OWN_UV):
+	@$(PYTHON) -m venv .venv-uv && .venv-uv/bin/python -m pip install --quiet --retries 1 'uv>=0.14,<1' \
+		|| { echo '$(NO_UV)' >&2; exit 1; }
+
+python: $(UV)
+	@$(UV) python find --system $(VERSION) >/dev/null 2>&1 || $(UV) python install --no-bin $(VERSION) \
+		|| { echo '$(NO_PYTHON)' >&2; exit 1; }
+
+.venv/pyvenv.cfg .venv-models/pyvenv.cfg .venv-bench/pyvenv.cfg: .python-version | python
+	$(UV) venv --quiet --clear $(@D)
+
 # An editable install copies the schema folders, so a change to them installs again.
-.venv/installed: pyproject.toml constraints.txt $(SCHEMA)
-	$(PYTHON) -m venv .venv && $(BIN)/python $(INSTALL) . && touch $@
+PROJECT := pyproject.toml constraints.txt $(SCHEMA)
+EDITABLE := --reinstall-package hardwon --editable
+
+.venv/installed: .venv/pyvenv.cfg $(PROJECT)
+	$(INSTALL) --python $(@D) $(EDITABLE) . && touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/python $(INSTALL) '.[dev]' && touch $@
+	$(INSTALL) --python $(@D) --editable '.[dev]' && touch $@
 
-.venv-models/installed: pyproject.toml constraints.txt $(SCHEMA)
-	$(PYTHON) -m venv $(@D) && $(@D)/bin/python $(INSTALL) '.[models,dev]' && touch $@
+.venv-models/installed: .venv-models/pyvenv.cfg $(PROJECT)
+	$(INSTALL) --python $(@D) $(EDITABLE) '.[models,dev]' && touch $@
 
-.venv-bench/installed: pyproject.toml constraints.txt bench/requirements.txt $(SCHEMA)
-	$(PYTHON) -m venv $(@D) && $(@D)/bin/python $(INSTALL) . --requirement bench/requirements.txt && touch $@
+.venv-bench/installed: .venv-bench/pyvenv.cfg $(PROJECT) bench/requirements.txt
+	$(INSTALL) --python $(@D) $(EDITABLE) . --requirement bench/requirements.txt && touch $@

@@ -1,7 +1,7 @@
 # Not yet run: see docs/deployment.md.
 services:
   neo4j:
-    image: neo4j:5.26
+    image: neo4j:2026.08.1
     environment:
       NEO4J_AUTH: neo4j/${NEO4J_PASSWORD:?set NEO4J_PASSWORD}
       NEO4J_dbms_usage__report_enabled: "false"

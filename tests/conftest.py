@@ -2,10 +2,11 @@
 
 import os
 import secrets
-import warnings
+from contextlib import ExitStack
 
 import pytest
 from hardwon import Memory
+from hardwon_api import Client, demo
 from hypothesis import HealthCheck, settings
 
 from tests.helpers import serving
@@ -37,8 +38,7 @@ def neo4j_uri():
     except NoNeo4jError as error:
         if os.environ.get("CI") == "true":
             pytest.fail(f"CI must test on Neo4j. {error}")
-        warnings.warn(f"NEO4J WAS SKIPPED, SO HALF OF THE SUITE DID NOT RUN. {error}", stacklevel=1)
-        pytest.skip(f"NEO4J WAS SKIPPED. {error}")
+        pytest.skip(f"NEO4J WAS SKIPPED, SO HALF OF THE SUITE DID NOT RUN. {error}")
 
 
 @pytest.fixture(params=["embedded", "neo4j"])
@@ -90,3 +90,25 @@ def other(memory):
 def server(location, memory):
     with serving(location, memory.space_name) as url:
         yield url
+
+
+@pytest.fixture
+def closed_after():
+    """Gives back what it is given, and closes it when the test ends."""
+    with ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture
+def connect(closed_after):
+    return lambda *arguments, **options: closed_after(Client(*arguments, **options))
+
+
+@pytest.fixture(scope="session")
+def load_example(tmp_path_factory):
+    """Fills an empty space with the demo's memory. Restoring it is several times as quick as replaying its work."""
+    folder = tmp_path_factory.mktemp("example")
+    with Memory.open(folder / "store", actor="admin") as memory:
+        demo.load(memory)
+        memory.export(folder / "backup.jsonl")
+    return lambda memory: memory.import_files(folder / "backup.jsonl")

@@ -16,7 +16,9 @@ from tools.neo4j_server import free_port
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("HARDWON_DATA", ROOT.parent / "shared" / "data"))
-needs_data = pytest.mark.skipif(not DATA.exists(), reason="the public data sets are not here")
+needs_data = pytest.mark.skipif(  # a folder that was named must be there
+    not DATA.exists() and "HARDWON_DATA" not in os.environ, reason="the public data sets are not here"
+)
 HARDWON = [sys.executable, "-m", "hardwon_api"]
 ROUNDS = int(os.environ.get("CRASH_ROUNDS", 4))
 TASK = "undo a failed database migration"

@@ -65,8 +65,8 @@ def test_the_loop_from_the_command_line(run, tmp_path):
     run("erase", "--everything", "--reason", "x", input="n\n", code=1)
 
 
-def test_each_reading_command_prints_for_people_and_as_json(run):
-    run("demo", "--keep")
+def test_each_reading_command_prints_for_people_and_as_json(run, memory, load_example):
+    load_example(memory)
     commands = [
         "queue",
         "status",

@@ -3,7 +3,6 @@ import shutil
 
 import httpx2
 import pytest
-from hardwon_api import demo
 from hardwon_api.server.console import pages
 from playwright.sync_api import expect, sync_playwright
 
@@ -35,8 +34,8 @@ def decide(within, button):
     within.get_by_role("button", name=button).click()
 
 
-def test_a_curator_promotes_undoes_settles_releases_and_revises(page, server, memory):
-    demo.load(memory)
+def test_a_curator_promotes_undoes_settles_releases_and_revises(page, server, memory, load_example):
+    load_example(memory)
     sign_in(page, server, memory, "curator")
     page.get_by_role("link", name="Queue").click()
     decide(page.get_by_role("region", name="ready"), "Promote")
@@ -59,8 +58,8 @@ def test_a_curator_promotes_undoes_settles_releases_and_revises(page, server, me
     assert memory.history("rollback").versions[1].preconditions == memory.get("rollback").preconditions
 
 
-def test_an_analyst_follows_a_chain_to_its_origin_and_is_offered_no_action(page, server, memory):
-    demo.load(memory)
+def test_an_analyst_follows_a_chain_to_its_origin_and_is_offered_no_action(page, server, memory, load_example):
+    load_example(memory)
     token = sign_in(page, server, memory, "reader")
     page.get_by_role("link", name="Browse").click()
     page.get_by_label("Search").fill("validation of schema changes is a best practice")
@@ -147,8 +146,10 @@ def test_a_long_past_is_read_only_when_asked_for(embedded, tmp_path, monkeypatch
     monkeypatch.setattr(pages, "LONG_PAST", 2)
     embedded.add(method("m"))
     outcomes(embedded, "m", "SFS")
-    with serving(tmp_path / "embedded", embedded.space_name) as url:
-        browser = httpx2.Client(base_url=url, cookies={"hardwon_session": embedded.token_create(actor="a").token})
+    with (
+        serving(tmp_path / "embedded", embedded.space_name) as url,
+        httpx2.Client(base_url=url, cookies={"hardwon_session": embedded.token_create(actor="a").token}) as browser,
+    ):
         brief, whole = (browser.get(path).raise_for_status().text for path in ("record?id=m", "record?id=m&past=1"))
     assert "past=1" in brief and "<polyline" not in brief
     assert "<polyline" in whole and "Recorded by admin" in whole

@@ -8,7 +8,6 @@ import sys
 import pytest
 from click.testing import CliRunner
 from hardwon import InvalidInputError, Memory
-from hardwon_api import demo
 from hardwon_api.cli import main
 
 from tests.helpers import ROOT, run_cypher
@@ -23,15 +22,17 @@ def blocks(page, *languages):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python", "sh")], ids=lambda page: page.name)
 @pytest.mark.slow
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, closed_after, load_example):
     monkeypatch.chdir(tmp_path)
     with Memory.open(".hardwon") as memory:
         if page.name != "README.md":
-            demo.load(memory)
+            load_example(memory)
         names = {}
         for language, code in blocks(page, "python", "sh", "turtle"):
             if language == "python":
                 exec(code, names)
+                if "memory" in names:
+                    closed_after(names["memory"])
             elif language == "turtle":
                 memory.set_policy({"shapes": code}, reason="the manual's house rule")
                 with pytest.raises(InvalidInputError):
@@ -42,8 +43,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
                     assert result.exit_code == 0, (line, result.output)
 
 
-def test_the_cypher_recipes_find_something_on_neo4j(neo4j_uri, opened):
-    demo.load(memory := opened(neo4j_uri))
+def test_the_cypher_recipes_find_something_on_neo4j(neo4j_uri, opened, load_example):
+    load_example(memory := opened(neo4j_uri))
     recipes = blocks(ROOT / "docs" / "analysts.md", "cypher")
     assert recipes and all(run_cypher(neo4j_uri, query, space=memory.space_name).records for _, query in recipes)
 

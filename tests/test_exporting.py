@@ -4,7 +4,6 @@ import pyshacl
 import pytest
 from hardwon import InvalidInputError, RefusedError, UnavailableError
 from hardwon.embedding import Embedder, choose
-from hardwon_api import demo
 from prov.model import ProvAgent, ProvDerivation, ProvDocument
 from rdflib import PROV, RDF, RDFS, Graph, Literal, URIRef
 
@@ -12,9 +11,9 @@ from tests.helpers import DATA, ROLLBACK, ROOT, TASK, claim, ids, needs_data
 
 
 def test_embedded_to_neo4j_to_embedded_gives_an_identical_export_and_the_same_answers(
-    embedded, neo4j_uri, opened, tmp_path
+    embedded, neo4j_uri, opened, tmp_path, load_example
 ):
-    demo.load(embedded)
+    load_example(embedded)
     embedded.set_policy({"threshold": 0.7}, reason="stricter")
     embedded.erase("freeze", reason="private")
     stops = [embedded, opened(neo4j_uri), opened(tmp_path / "last")]
@@ -83,8 +82,8 @@ def test_an_interrupted_restore_hides_its_space_and_can_be_finished(backup, loca
 
 
 @pytest.fixture
-def turtle(embedded, tmp_path):
-    demo.load(embedded)
+def turtle(embedded, tmp_path, load_example):
+    load_example(embedded)
     embedded.release("web-fsync", reason="for its source")
     embedded.add(claim("odd id/<>", 'A "quote"\n', provenance={"sources": ["https://x.example/SECRET"]}))
     embedded.export(tmp_path / "out.ttl", "turtle")

@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 from hardwon import InvalidInputError, Memory, NotFoundError, RefusedError
 from hardwon.embedding import Embedder
-from hardwon_api import demo
 
 from tests.embedder import bag_of_words
 from tests.helpers import ROLLBACK, TASK, claim, ids, links, method, now
@@ -207,8 +206,8 @@ def test_another_model_is_refused_until_reindex(memory, location, opened, dimens
     assert ids(changed.recall("zebra crossing").methods) == ["rollback"]
 
 
-def test_an_export_imported_into_an_empty_store_answers_the_same(memory, location, opened, tmp_path):
-    demo.load(memory)
+def test_an_export_imported_into_an_empty_store_answers_the_same(memory, location, opened, tmp_path, load_example):
+    load_example(memory)
     memory.export(tmp_path / "backup.jsonl")
     copy = opened(location)
     copy.import_files(tmp_path / "backup.jsonl")

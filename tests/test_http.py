@@ -24,11 +24,13 @@ def token(memory, role="agent", **options):
     return memory.token_create(actor=role, role=role, **options).token
 
 
-def http(url, memory, secret):
-    return httpx2.Client(
-        base_url=f"{url}/v1/spaces/{memory.space_name}/",
-        headers={"Authorization": f"Bearer {secret}"} if secret else {},
-    )
+@pytest.fixture
+def http(closed_after):
+    def client(url, memory, secret):
+        headers = {"Authorization": f"Bearer {secret}"} if secret else {}
+        return closed_after(httpx2.Client(base_url=f"{url}/v1/spaces/{memory.space_name}/", headers=headers))
+
+    return client
 
 
 @pytest.fixture
@@ -93,7 +95,7 @@ def arguments_for(operation, id, conflict):
 
 
 @pytest.mark.slow
-def test_every_operation_checks_token_role_and_space_and_leaks_nothing(server, memory, location, opened):
+def test_every_operation_checks_token_role_and_space_and_leaks_nothing(server, memory, location, opened, connect):
     elsewhere = opened(location)
     elsewhere.add(claim("elsewhere", "SECRET poison advice"))
     scout, hidden = (
@@ -112,10 +114,10 @@ def test_every_operation_checks_token_role_and_space_and_leaks_nothing(server, m
     }
     scout.add_many({"kind": kind, "id": kind, "links": links(**to), **hidden} for kind, to in aims.items())
     conflict = memory.conflicts()[0].id
-    clients = {role: Client(server, token(memory, role), space=memory.space_name) for role in ROLES}
+    clients = {role: connect(server, token(memory, role), space=memory.space_name) for role in ROLES}
     strangers = {
-        UnauthenticatedError: Client(server, "none", space=memory.space_name),
-        ForbiddenError: Client(server, token(elsewhere, "admin"), space=memory.space_name),
+        UnauthenticatedError: connect(server, "none", space=memory.space_name),
+        ForbiddenError: connect(server, token(elsewhere, "admin"), space=memory.space_name),
     }
     for operation in OPERATIONS.values():
         for error, stranger in strangers.items():
@@ -148,9 +150,11 @@ def test_every_operation_checks_token_role_and_space_and_leaks_nothing(server, m
             ), (operation.name, role)
 
 
-def test_tokens_are_hashed_expire_are_revoked_at_once_and_cannot_widen_their_reach(url, embedded, tmp_path):
+def test_tokens_are_hashed_expire_are_revoked_at_once_and_cannot_widen_their_reach(
+    url, embedded, tmp_path, connect, http
+):
     made = embedded.token_create(actor="lead", role="admin")
-    admin = Client(url, made.token, space=embedded.space_name)
+    admin = connect(url, made.token, space=embedded.space_name)
     with pytest.raises(ForbiddenError):
         admin.token_create(actor="x", spaces=["*"])
     embedded.token_create(actor="root", role="admin", spaces=["*"])
@@ -161,7 +165,7 @@ def test_tokens_are_hashed_expire_are_revoked_at_once_and_cannot_widen_their_rea
         assert http(url, embedded, secret).get("records").status_code == 401
 
 
-def test_problems_limits_hosts_and_origins(url, embedded):
+def test_problems_limits_hosts_and_origins(url, embedded, http):
     client = http(url, embedded, token(embedded))
     for status, response in [
         (422, client.post("recall", content="{")),
@@ -185,13 +189,13 @@ def test_problems_limits_hosts_and_origins(url, embedded):
         )
 
 
-def test_too_many_requests_get_429(embedded, tmp_path):
+def test_too_many_requests_get_429(embedded, tmp_path, http):
     with serving(tmp_path / "embedded", embedded.space_name, rate=0.1) as url:
         client = http(url, embedded, token(embedded))
         assert [client.get("policy").status_code for _ in range(2)] == [200, 429]
 
 
-def test_a_retried_report_counts_once_and_the_feed_and_metrics_follow(url, embedded):
+def test_a_retried_report_counts_once_and_the_feed_and_metrics_follow(url, embedded, http):
     client = http(url, embedded, token(embedded))
     client.post("records", json=ROLLBACK)
     cursor = client.get("changes").json()["cursor"]
@@ -208,9 +212,9 @@ def test_a_retried_report_counts_once_and_the_feed_and_metrics_follow(url, embed
     assert [httpx2.get(f"{url}/{path}").status_code for path in ("healthz", "readyz")] == [200, 200]
 
 
-def test_two_servers_see_each_others_writes_on_the_next_call(server, memory, location):
+def test_two_servers_see_each_others_writes_on_the_next_call(server, memory, location, connect):
     with serving(location, memory.space_name) as second:
-        clients = [Client(each, token(memory), space=memory.space_name) for each in (server, second)]
+        clients = [connect(each, token(memory), space=memory.space_name) for each in (server, second)]
         for n in range(4):
             clients[n % 2].add(method(f"m{n}"))
             assert len(clients[1 - n % 2].recall(TASK).methods) == n + 1
@@ -248,7 +252,7 @@ def test_the_real_exporter_sends_a_trace_span_by_span_and_it_becomes_one_episode
 
 
 @pytest.mark.slow
-def test_serve_shows_its_first_token_once_consolidates_in_the_background_and_stops_cleanly(tmp_path):
+def test_serve_shows_its_first_token_once_consolidates_in_the_background_and_stops_cleanly(tmp_path, connect):
     port, log = free_port(), tmp_path / "log"
     command = [
         *HARDWON,
@@ -265,7 +269,7 @@ def test_serve_shows_its_first_token_once_consolidates_in_the_background_and_sto
     with log.open("w") as output, subprocess.Popen(command, stderr=output) as process:
         try:
             wait_for(lambda: "Hardwon is at" in log.read_text())
-            client = Client(f"http://127.0.0.1:{port}", log.read_text().splitlines()[1])
+            client = connect(f"http://127.0.0.1:{port}", log.read_text().splitlines()[1])
             wait_for(lambda: _answers(client))
             for host in "abc":
                 client.report(None, "success", task=f"restart the web server {host}", actions=["drain", "restart"])

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 import pytest
 from hardwon import InvalidInputError
 from hardwon.exchange import importing
-from hardwon_api import demo
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -151,8 +150,8 @@ def test_a_curators_import_is_internal_and_a_file_can_only_take_standing_away(lo
     assert (stored[2].retracted, stored[3].status, stored[4].status) == (True, "candidate", "deprecated")
 
 
-def test_exported_csv_keeps_formulas_as_text_and_imports_back_the_same(embedded, opened, tmp_path):
-    demo.load(embedded)
+def test_exported_csv_keeps_formulas_as_text_and_imports_back_the_same(embedded, opened, tmp_path, load_example):
+    load_example(embedded)
     embedded.add_many(claim(f"f{n}", text) for n, text in enumerate(["=1+1", "@SUM(A1)", "'=kept", "-2", "+x"]))
     embedded.erase("ache", reason="its descendants must still import")
     with pytest.raises(InvalidInputError, match="overwrite a store"):

@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import asynccontextmanager
 
 import httpx2
 import pytest
@@ -55,9 +56,14 @@ def test_the_sdk_client_closes_the_loop_over_stdio_and_sees_other_writers(locati
 
 
 def test_the_sdk_client_closes_the_loop_over_http_and_only_a_curator_has_curators_tools(server, memory):
-    def connect(role):
+    @asynccontextmanager
+    async def connect(role):
         headers = {"Authorization": f"Bearer {memory.token_create(actor=role, role=role).token}"}
-        return Client(streamable_http_client(f"{server}/mcp", http_client=httpx2.AsyncClient(headers=headers)))
+        async with (
+            httpx2.AsyncClient(headers=headers) as http,
+            Client(streamable_http_client(f"{server}/mcp", http_client=http)) as client,
+        ):
+            yield client
 
     async def work():
         async with connect("agent") as agent, connect("curator") as curator:

@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 import pytest
 from hardwon import HardwonError, Memory, UnavailableError
 from hardwon.store.neo4j_index import INDEX_FROM
-from hardwon_api import Client
 from neo4j import GraphDatabase
 from neo4j.exceptions import DriverError
 
@@ -89,10 +88,10 @@ def test_a_process_killed_while_it_migrates_neo4j_leaves_a_database_that_opens(d
         assert memory.receipts(record="rollback") and left[0] < indexes()
 
 
-def test_neo4j_killed_under_load_answers_503_quickly_and_comes_back_whole(database):
+def test_neo4j_killed_under_load_answers_503_quickly_and_comes_back_whole(database, connect):
     acknowledged, stop = [], threading.Event()
     with Memory.open(database.uri) as memory, serving(database.uri, "default") as url:
-        client = Client(url, memory.token_create(actor="a").token)
+        client = connect(url, memory.token_create(actor="a").token)
 
         def load():
             while not stop.is_set():

@@ -1,5 +1,4 @@
 from hardwon.store import neo4j
-from hardwon_api import demo
 
 from tests.helpers import TASK, limit, run_cypher
 
@@ -10,8 +9,8 @@ def operators(plan):
         yield from operators(child)
 
 
-def test_no_query_on_a_hot_path_scans_a_label_on_neo4j(neo4j_uri, opened, monkeypatch):
-    demo.load(memory := opened(neo4j_uri))
+def test_no_query_on_a_hot_path_scans_a_label_on_neo4j(neo4j_uri, opened, monkeypatch, load_example):
+    load_example(memory := opened(neo4j_uri))
     queries, runner = {}, neo4j._runner
 
     def watched(target):

@@ -2,7 +2,6 @@ import pytest
 from hardwon import Memory, UnavailableError
 from hardwon.embedding import model_file
 from hardwon.recall.prompt import CLOSE, OPEN
-from hardwon_api import demo
 from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
@@ -159,8 +158,8 @@ def test_support_states_and_decay(memory, agent, other):
     assert agent.recall("Cache fact of old").knowledge[0].confidence == 0.8
 
 
-def test_the_assessment_says_in_which_way_it_does_not_know(memory):
-    demo.load(memory)
+def test_the_assessment_says_in_which_way_it_does_not_know(memory, load_example):
+    load_example(memory)
     cooking = memory.recall("how long do I roast a chicken")
     assert (cooking.methods, cooking.assessment.unknown) == ([], "out_of_scope")
     assert memory.recall("payments API rate limit").assessment.unknown == "conflicting"
@@ -202,9 +201,9 @@ def test_a_trace_and_feedback_are_linked_to_their_receipt(agent):
 
 
 @pytest.fixture(scope="module")
-def disputed(tmp_path_factory):
+def disputed(tmp_path_factory, load_example):
     with Memory.open(tmp_path_factory.mktemp("disputed"), actor="curator") as memory:
-        demo.load(memory)
+        load_example(memory)
         memory.add_many(
             [
                 limit("l1", 1),

@@ -19,20 +19,29 @@ from pathlib import Path
 
 from filelock import FileLock
 
-VERSION = os.environ.get("NEO4J_TEST_VERSION", "5.26.30")
+VERSION = os.environ.get("NEO4J_TEST_VERSION", "2026.08.1")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "hardwon")
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>hardwon</groupId><artifactId>neo4j</artifactId>
 <version>1</version><dependencies><dependency><groupId>org.neo4j</groupId><artifactId>neo4j</artifactId>
 <version>{}</version></dependency></dependencies></project>"""
 SMALL = "2g"
-QUICK_START = (  # a short-lived server never repays the full compiler, or the checking of its classes
+FOR_TESTS = (  # a short-lived server never repays the full compiler, or the checking of its classes
     "-XX:TieredStopAtLevel=1",
+    "-XX:Tier3InvocationThreshold=60",
     "-XX:ReservedCodeCacheSize=240m",
     "-XX:+UseSerialGC",
+    "-Xms1g",
     "-Xmn400m",
+    "-XX:+IgnoreUnrecognizedVMOptions",  # only Linux has the next one
+    "-XX:+UseTransparentHugePages",
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",
 )
+FOR_BENCHMARKS = ("--add-modules=jdk.incubator.vector",)  # Lucene compares vectors with it
+TEST_SETTINGS = {
+    "dbms.cypher.min_replan_interval": "1h",  # else a small, growing database plans every query again and again
+    "internal.dbms.bolt.netty_server_shutdown_quiet_period": "0",
+}
 OPENED = ("java.nio", "java.io", "sun.nio.ch", "java.util.concurrent")
 
 
@@ -83,7 +92,7 @@ class Server:
     ) -> None:
         java = Path(os.environ["JAVA_HOME"], "bin", "java") if "JAVA_HOME" in os.environ else shutil.which("java")
         if not (java and shutil.which("mvn")):
-            raise NoNeo4jError("Set NEO4J_TEST_URI, start Docker, or install Java 17 and Maven.")
+            raise NoNeo4jError("Set NEO4J_TEST_URI, start Docker, or install Java 25 and Maven.")
         jars, address = _jars(version), f"127.0.0.1:{port or free_port()}"
         self.home, self.uri = home, f"bolt://{address}"
         settings = _quiet(version) | {
@@ -96,6 +105,8 @@ class Server:
             "server.memory.pagecache.size": cache,
             "db.tx_log.preallocate": "false",
         }
+        if heap == SMALL:
+            settings |= TEST_SETTINGS
         (home / "conf").mkdir(parents=True, exist_ok=True)
         (home / "conf" / "neo4j.conf").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         with zipfile.ZipFile(jars / f"neo4j-{version}.jar") as jar:
@@ -103,12 +114,11 @@ class Server:
         self._command = [
             str(java),
             f"-Xmx{heap}",
-            *(QUICK_START if heap == SMALL else ()),
+            *(FOR_TESTS if heap == SMALL else FOR_BENCHMARKS),
             "-Dfile.encoding=UTF-8",
             "-Dio.netty.tryReflectionSetAccessible=true",
             *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED),
             "--enable-native-access=ALL-UNNAMED",
-            "--add-modules=jdk.incubator.vector",  # from Java 21, Lucene compares vectors with it
             "-cp",
             f"{jars}/*",
             f"org.neo4j.server.{'Neo4jCommunity' if renamed else 'CommunityEntryPoint'}",
