@@ -6,7 +6,7 @@ FROM ?= .
 
 # uv finds or fetches the Python that .python-version names. Where it is not installed, it gets an environment here.
 OWN_UV := .venv-uv/bin/uv
-UV := $(or $(shell command -v uv),$(OWN_UV))
+UV := $(if $(shell command -v uv),uv,$(OWN_UV))
 INSTALL := $(UV) pip install --quiet --compile-bytecode --constraint constraints.txt
 NO_UV := Cannot install uv with $(PYTHON). Install it from https://docs.astral.sh/uv/ and run this again.
 NO_PYTHON := Hardwon needs Python $(VERSION), and none was found or could be fetched. Install it, and run this again.
@@ -17,9 +17,9 @@ demo: .venv/installed
 	$(BIN)/hardwon demo
 
 install: | python
-	$(UV) tool install --python $(VERSION) --reinstall-package hardwon --compile-bytecode --quiet '$(FROM)'
-	@echo "Installed $$($(UV) tool dir --bin)/hardwon"
-	@command -v hardwon >/dev/null || echo "That folder is not on your PATH. To add it: $(UV) tool update-shell"
+	$(UV) tool install --python $(VERSION) --force --reinstall-package hardwon --compile-bytecode --quiet '$(FROM)'
+	@tool="$$($(UV) tool dir --bin)/hardwon"; echo "Installed $$tool"; [ "$$(command -v hardwon)" -ef "$$tool" ] \
+		|| echo "Your PATH lacks that folder, or has another hardwon before it. To add it: $(UV) tool update-shell"
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2
@@ -63,25 +63,27 @@ $(OWN_UV):
 	@$(PYTHON) -m venv .venv-uv && .venv-uv/bin/python -m pip install --quiet --retries 1 'uv>=0.14,<1' \
 		|| { echo '$(NO_UV)' >&2; exit 1; }
 
-python: $(UV)
+python: $(filter $(OWN_UV),$(UV))
 	@$(UV) python find --system $(VERSION) >/dev/null 2>&1 || $(UV) python install --no-bin $(VERSION) \
 		|| { echo '$(NO_PYTHON)' >&2; exit 1; }
 
-.venv/pyvenv.cfg .venv-models/pyvenv.cfg .venv-bench/pyvenv.cfg: .python-version | python
-	$(UV) venv --quiet --clear $(@D)
+# An environment of another Python is replaced.
+.venv/made .venv-models/made .venv-bench/made: .python-version | python
+	@$(@D)/bin/python --version 2>/dev/null | grep -qF ' $(VERSION).' || $(UV) venv --quiet --clear $(@D)
+	@touch $@
 
 # An editable install copies the schema folders, so a change to them installs again.
 PROJECT := pyproject.toml constraints.txt $(SCHEMA)
 EDITABLE := --reinstall-package hardwon --editable
 
-.venv/installed: .venv/pyvenv.cfg $(PROJECT)
+.venv/installed: .venv/made $(PROJECT)
 	$(INSTALL) --python $(@D) $(EDITABLE) . && touch $@
 
 .venv/installed-dev: .venv/installed
 	$(INSTALL) --python $(@D) --editable '.[dev]' && touch $@
 
-.venv-models/installed: .venv-models/pyvenv.cfg $(PROJECT)
+.venv-models/installed: .venv-models/made $(PROJECT)
 	$(INSTALL) --python $(@D) $(EDITABLE) '.[models,dev]' && touch $@
 
-.venv-bench/installed: .venv-bench/pyvenv.cfg $(PROJECT) bench/requirements.txt
+.venv-bench/installed: .venv-bench/made $(PROJECT) bench/requirements.txt
 	$(INSTALL) --python $(@D) $(EDITABLE) . --requirement bench/requirements.txt && touch $@
