@@ -4,12 +4,14 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+import time_machine
 import uvicorn
 from hardwon_api.server import Settings, create_app
+from hardwon_api.server.deadlines import DeadlineProtocol
 from neo4j import GraphDatabase
 
 from tools.neo4j_server import free_port
@@ -76,6 +78,11 @@ def now():
     return datetime.now(UTC)
 
 
+def days_later(days):
+    """A block in which this process's clock is so many days ahead."""
+    return time_machine.travel(now() + timedelta(days=days))
+
+
 def hardwon(*arguments, check=True, **options):
     done = subprocess.run([*HARDWON, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
     assert not check or done.returncode == 0, done.stderr
@@ -100,7 +107,7 @@ def serving(store, space, **options):
     """A real server on loopback, in a thread."""
     port = free_port()
     app = create_app(Settings(store=str(store), space=space, port=port, **{"consolidate_every": 0} | options))
-    server = uvicorn.Server(uvicorn.Config(app, port=port, log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(app, port=port, http=DeadlineProtocol, log_level="warning"))
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

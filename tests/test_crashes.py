@@ -93,7 +93,8 @@ def test_eight_processes_race_and_counts_are_exact(location, opened):
     memory = opened(location, model=bag_of_words)
     memory.add_many([ROLLBACK, method("forked")])
     processes = [worker("race", location, memory.space_name, n) for n in range(8)]
-    assert [(each.communicate()[0], each.returncode) for each in processes] == [("", 0)] * 8
+    answers = sorted((each.communicate()[0], each.returncode) for each in processes)
+    assert answers == [("Record 'rollback' is already promoted\n", 0)] * 7 + [("promoted\n", 0)]
     stored = memory.get("rollback")
     assert (stored.track.attempts, stored.track.trials, stored.status) == (80, 10, "promoted")
     assert len(memory.get("forked").superseded_by) == 8 and memory.verify().ok

@@ -1,10 +1,9 @@
 import asyncio
-from datetime import timedelta
 
 import pytest
 from hardwon import AsyncVerbs, ForbiddenError, InvalidInputError, RefusedError
 
-from tests.helpers import ROLLBACK, TASK, ids, links, method, now, outcomes
+from tests.helpers import ROLLBACK, TASK, days_later, ids, links, method, outcomes
 
 
 @pytest.fixture(autouse=True)
@@ -132,7 +131,8 @@ def test_one_task_or_simulations_never_pass_the_gate(memory, agent):
 
 def test_a_nightly_job_passes_and_is_marked_in_the_next_recall_when_it_starts_failing(memory, agent):
     for day in range(12):
-        agent.report("rollback", "success", task=TASK, occurred_at=now() - timedelta(days=30 - day))
+        with days_later(day):
+            agent.report("rollback", "success", task=TASK)
     assert [item.concern for item in memory.queue()] == ["ready"]
     with pytest.raises(ForbiddenError):
         agent.promote("rollback", reason="mine")
@@ -300,7 +300,9 @@ def test_revising_an_earlier_version_is_no_way_round_a_deprecation(memory, agent
 def test_deprecating_a_dependency_sends_its_dependents_to_review(memory):
     memory.add(method("dependent", links=links(depends_on="rollback")))
     memory.deprecate("rollback", reason="it corrupts data")
-    assert memory.recall(TASK).methods[0].support == "blocked" and memory.queue()[0].ids == ["dependent"]
+    packet = memory.recall(TASK)
+    assert not packet.methods and ("dependent", "blocked") in [(each.id, each.reason) for each in packet.omitted]
+    assert memory.queue()[0].ids == ["dependent"]
 
 
 def test_turning_on_auto_promotion_promotes_what_has_nine_straight_successes(memory, agent):

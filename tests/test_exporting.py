@@ -2,7 +2,7 @@ import json
 
 import pyshacl
 import pytest
-from hardwon import InvalidInputError, RefusedError, UnavailableError
+from hardwon import HardwonError, InvalidInputError, RefusedError, UnavailableError
 from hardwon.embedding import Embedder, choose
 from prov.model import ProvAgent, ProvDerivation, ProvDocument
 from rdflib import PROV, RDF, RDFS, Graph, Literal, URIRef
@@ -49,9 +49,17 @@ def backup(embedded, tmp_path):
 
 
 def test_only_an_admins_restore_into_an_empty_space_believes_states(backup, memory, location, opened):
-    memory.acting_as("curator", "curator").import_files(backup)
-    (used := opened(location)).add(claim("c", "x"))
-    used.import_files(backup)
+    curator, used, ruled = memory.acting_as("curator", "curator"), opened(location), opened(location)
+    used.add(claim("c", "x"))
+    ruled.set_policy({"threshold": 0.7}, reason="x")
+    for each, paths in [(curator, backup), (used, backup), (ruled, backup), (memory, [backup, backup])]:
+        for dry_run in (True, False):
+            with pytest.raises(HardwonError, match="--records-only"):
+                each.import_files(paths, dry_run=dry_run)
+        assert not each.list(kind="method")
+    assert memory.import_files(backup, dry_run=True).added == 1 and not memory.list()
+    for each in (curator, used):
+        each.import_files(backup, records_only=True)
     assert memory.get("rollback").status == used.get("rollback").status == "candidate"
 
 

@@ -20,14 +20,17 @@ def assert_whole(memory, tmp_path):
     assert (tmp_path / "again.jsonl").read_bytes().splitlines()[1:-1] == lines[1:-1]
     assert memory.verify().ok and memory.validate().ok and memory.policy().threshold == 0.65
     assert (
-        memory.recall(TASK).methods[0].track.trials == 18
-        and memory.lineage("best-practice").originator == "on-call engineer"
-    )
-    assert (
         len(memory.receipts(record="canary", limit=1000))
         == sum(b'"receipt":[' in line and b'"canary"' in line.partition(b"],")[0] for line in lines)
         > 0
     )
+    assert memory.recall(TASK).methods[0].track.trials == 18
+    assert memory.lineage("best-practice").originator == "on-call engineer"
+    before = memory.gate("rollback").backing
+    memory.report("rollback", "success", task="one more")
+    after = memory.gate("rollback").backing
+    assert (before.reporters, before.outcomes, after.reporters, after.outcomes) == (3, 18, 4, 19)
+    assert memory.get("rollback").track.trials == 19
     assert memory.queue() and memory.add(method("new")) and memory.verify().ok
 
 

@@ -151,8 +151,10 @@ def test_support_states_and_decay(memory, agent, other):
         ]
     )
     other.challenge("conflicted", reason="no")
-    hits = {hit.id: hit for hit in agent.recall("cache fact", limit=10).knowledge}
-    assert len(hits) == 6 and all(hit.support == id for id, hit in hits.items())
+    packet = agent.recall("cache fact", limit=10)
+    hits = {hit.id: hit for hit in packet.knowledge}
+    assert len(hits) == 5 and all(hit.support == id for id, hit in hits.items())
+    assert [(each.id, each.reason) for each in packet.omitted] == [("blocked", "blocked")]
     assert hits["stale"].confidence < 0.01
     other.add({"kind": "episode", "task": "checked it", "links": links(supports="stale")})
     assert agent.recall("Cache fact of old").knowledge[0].confidence == 0.8

@@ -8,9 +8,11 @@ import resource
 import signal
 import sys
 import tempfile
+import threading
+import warnings
 from pathlib import Path
 
-from hardwon import HardwonError, Memory
+from hardwon import HardwonError, Memory, RefusedError
 
 from tests.embedder import bag_of_words
 
@@ -52,7 +54,37 @@ def race(memory, name):
     for number in range(10):
         memory.report("rollback", "success", task=f"task {number}")
     memory.revise("forked", {"text": f"by {name}"})
-    memory.promote("rollback", reason="it passes")
+    try:
+        memory.promote("rollback", reason="it passes")
+        say("promoted")
+    except RefusedError as error:
+        say(str(error).partition(".")[0])
+
+
+def fork(memory, name):
+    """Forks while a thread writes. The children go on after the parent has closed the store, and exit as programs do."""
+    warnings.simplefilter("ignore", DeprecationWarning)
+    memory = Memory.open(location, space=space, actor=name)  # with the real model, which has threads of its own
+
+    def write(prefix, count):
+        for number in range(count):
+            id = memory.add({"kind": "claim", "id": f"{prefix}-{number}", "text": f"{prefix} {number}"}).id
+            assert memory.get(id).text == f"{prefix} {number}"
+            os.write(1, f"{id}\n".encode())
+
+    write("first", 1)
+    (busy := threading.Thread(target=write, args=["thread", 10])).start()
+    closed, tell = os.pipe()
+    for child in "ab":
+        if not os.fork():
+            write(f"early-{child}", 5)
+            os.read(closed, 1)
+            write(f"late-{child}", 5)
+            sys.exit()
+    busy.join()
+    memory.close()
+    os.write(tell, b"ab")
+    assert [os.wait()[1] for _ in "ab"] == [0, 0]
 
 
 def consolidate(memory, name):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from hardwon import ForbiddenError, InvalidInputError, Packet
+from hardwon import ForbiddenError, InvalidInputError, Packet, Stored
 from hardwon.recall import prompt
 from hardwon.records.base import Role, reaches
 from hardwon.records.kinds import KINDS
@@ -96,6 +96,7 @@ TOOLS = {
     **{name: Tool(name) for name in ("queue", "promote", "deprecate", "release", "settle", "decide", "undo")},
 }
 OTHER = "operation"
+LONGEST_ANSWER = 100_000
 
 
 def catalogue(role: Role) -> list[dict[str, Any]]:
@@ -143,12 +144,24 @@ def use(verbs: Verbs, name: str, given: Mapping[str, Any]) -> tuple[str, dict[st
     )
     data = outline.plain(response)
     if operation.name in ("add", "report"):
-        held = " It is quarantined until a curator releases it." * response.quarantined
-        return f"Stored as {prompt.quote(response.id)}.{held}" + " It conflicts with another record." * bool(
-            response.conflicts
-        ), data
-    text = prompt.quote("\n".join(outline.lines(data)) or "Nothing.")
+        return _confirmation(response), data
+    text = prompt.quote("\n".join(outline.lines(data)) or "Nothing.", LONGEST_ANSWER)
     return f"{prompt.OPEN}\n  {text}\n{prompt.CLOSE}", data
+
+
+def _confirmation(stored: Stored) -> str:
+    said = [f"Stored as {prompt.quote(stored.id)}."]
+    if stored.masked:
+        said.append(f"A credential was masked in: {', '.join(stored.masked)}.")
+    if stored.quarantined:
+        said.append("It is quarantined until a curator releases it.")
+    if stored.proposal:
+        said.append("It is a proposal until a curator accepts it.")
+    if stored.status == "deprecated":
+        said.append("It is deprecated, so it will not be served.")
+    if stored.conflicts:
+        said.append("It conflicts with another record.")
+    return " ".join(said)
 
 
 def _recall(verbs: Verbs, arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:

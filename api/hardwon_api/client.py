@@ -24,11 +24,18 @@ class Client(Files):
         if not (token and token.isascii() and token.isprintable()):
             raise errors.UnauthenticatedError("Give a token, or set HARDWON_TOKEN. `hardwon token create` makes one.")
         self._space, self._url = space_name(space), url
-        self._http = httpx2.Client(
-            base_url=f"{url.rstrip('/')}/v1/spaces/{space}/",
-            timeout=httpx2.Timeout(timeout, connect=5),
-            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
-        )
+        self._settings: dict[str, Any] = {
+            "base_url": f"{url.rstrip('/')}/v1/spaces/{space}/",
+            "timeout": httpx2.Timeout(timeout, connect=5),
+            "headers": {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+        }
+        self._by_process = {os.getpid(): httpx2.Client(**self._settings)}
+
+    @property
+    def _http(self) -> httpx2.Client:
+        """After a fork, a child that used its parent's connections would get its parent's answers."""
+        process = os.getpid()
+        return self._by_process.get(process) or self._by_process.setdefault(process, httpx2.Client(**self._settings))
 
     @property
     def space_name(self) -> str:
@@ -59,9 +66,10 @@ class Client(Files):
             f"{self._url} answered {response.status_code}, and not as Hardwon does. Check the address."
         )
 
-    def restore_backup(self, path: Path) -> int | None:
+    def restore_backup(self, path: Path, dry_run: bool = False) -> int:
         raise errors.RefusedError(
-            "A backup is restored where the store is. Give --store its folder or neo4j:// address."
+            "A backup is restored where the store is. Give --store its folder or neo4j:// address. "
+            "To bring in only its records, without their authors, standing and rulings, give --records-only."
         )
 
     def close(self) -> None:

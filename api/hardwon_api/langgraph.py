@@ -7,6 +7,7 @@ from hardwon import HardwonError
 from hardwon.exchange import chats
 from hardwon.records.base import Context
 from hardwon.records.kinds import Outcome
+from hardwon.text import excerpt
 from hardwon.verbs import Verbs
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
 from langchain.agents.middleware.types import OmitFromInput
@@ -54,7 +55,8 @@ class Hooks(AgentMiddleware[MemoryState, Any, Any]):
         self.memory, self.judge, self.context, self.max_tokens = memory, judge, context, max_tokens
 
     def recall(self, state: MemoryState) -> dict[str, Any]:
-        task = next((each.text for each in reversed(state["messages"]) if isinstance(each, HumanMessage)), "")[:20_000]
+        asked = next((each.text for each in reversed(state["messages"]) if isinstance(each, HumanMessage)), "")
+        task = excerpt(asked, chats.LONGEST_TASK)
         if not task.strip():
             return {"hardwon": {}}
         packet = self.memory.recall(task, context=self.context)

@@ -3,13 +3,18 @@
 from collections.abc import Iterator, Sequence
 from itertools import batched
 
-from hardwon import drafts
+from hardwon import drafts, receipts
 from hardwon.drafts import Draft
 from hardwon.ledger import PAGE, Space, View, by_subject, chain_hash, digest, replay
 from hardwon.records.base import Model
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import EDGE_TYPES, Node
 from hardwon.store.base import Event, edges_of
+
+_HOLDS_A_CREDENTIAL = (
+    "an earlier release stored a credential here. It is masked when served, but the store and its backups hold it. "
+    "Change the credential, and destroy it with `erase --text`"
+)
 
 
 class Problem(Model):
@@ -29,14 +34,26 @@ class Verification(Report):
     """Keep it elsewhere: only a copy outside the store shows that the whole chain was not rewritten."""
 
 
+def _stored_credentials(nodes: Sequence[Node]) -> Iterator[Problem]:
+    for node in nodes:
+        if node.masked_fields and not node.state.get("screened"):
+            yield Problem(id=node.id, message=f"{', '.join(node.masked_fields)}: {_HOLDS_A_CREDENTIAL}")
+
+
 def validate(space: Space) -> Report:
-    """Check every live record against today's shapes and house rules."""
-    checked, problems = 0, []
+    """Check every live record against today's shapes and house rules, and list credentials stored unmasked."""
+    checked, problems = 0, list[Problem]()
     with space.read() as view:
-        for nodes in batched((node for node in view.find(None) if node.lane not in (None, "past")), PAGE):
-            checked += len(nodes)
-            for draft, message in drafts.problems(view, [Draft(node.record) for node in nodes], {}):
-                problems.append(Problem(id=draft.id, message=message))
+        for nodes in batched(view.find(None), PAGE):
+            problems += _stored_credentials(nodes)
+            current = [Draft(node.record) for node in nodes if node.lane not in (None, "past")]
+            checked += len(current)
+            problems += (Problem(id=draft.id, message=message) for draft, message in drafts.problems(view, current, {}))
+    problems += (
+        Problem(id=row.id, message=f"task or context: {_HOLDS_A_CREDENTIAL}")
+        for row in receipts.rows(space)
+        if receipts.holds_credential(row)
+    )
     return Report(ok=not problems, checked=checked, problems=problems)
 
 
@@ -67,7 +84,7 @@ def _damage(view: View, nodes: Sequence[Node]) -> Iterator[Problem]:
     for node in nodes:
         if node.id not in histories or _replayed(histories[node.id]) != node.state:
             yield Problem(id=node.id, message="its state is not what the ledger gives")
-        elif node.content if node.state.get("erased") else digest(node.salt, node.content) != node.state["digest"]:
+        elif node.raw if node.state.get("erased") else digest(node.salt, node.raw) != node.state["digest"]:
             yield Problem(id=node.id, message="its content was edited")
         elif node.id in strays:
             yield Problem(id=node.id, message="its links are not what the ledger gives")

@@ -15,8 +15,9 @@ import orjson
 from pydantic import Field
 
 from hardwon import auditing, receipts, reindexing
-from hardwon.errors import InvalidInputError, RefusedError
+from hardwon.errors import ForbiddenError, InvalidInputError, RefusedError
 from hardwon.ledger import PAGE, Change, Space, View, canonical_json, replay
+from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
 from hardwon.records.views import Page
 from hardwon.rules import tracks
@@ -37,7 +38,14 @@ def _nodes_at(view: View, nodes: list[Node], position: int) -> Iterator[dict[str
         )
         if node.state.get("trial_of"):  # the one key that changes with later events
             node.keys["trial"] = view.key("trial", *tracks.occasion(node))
-        yield asdict(node)
+        yield {
+            "id": node.id,
+            "seq": node.seq,
+            "state": node.state,
+            "content": node.raw,
+            "salt": node.salt,
+            "keys": node.keys,
+        }
 
 
 def _section(view: View, section: str, position: int, place: str) -> tuple[list[Any], tuple[str, object] | None]:
@@ -58,7 +66,10 @@ def backup(space: Space, *, after: Bookmark | None = None) -> Page[str]:
     with space.read() as view:
         head = view.head
         if not after:
-            first = {"hardwon_backup": FORMAT, "head": asdict(replace(head, pending="", model="", dimension=0))}
+            first = {
+                "hardwon_backup": FORMAT,
+                "head": asdict(replace(head, pending="", model="", dimension=0, signature=[])),
+            }
             return Page[str](items=[canonical_json(first).decode()], cursor=f"events {head.seq} {head.erasures} 0")
         section, position, erasures, place = after.split()
         if (
@@ -77,6 +88,10 @@ def _lines(path: Path) -> Iterator[str]:
         yield from filter(None, map(str.strip, file))
 
 
+def _sections(path: Path) -> Iterator[tuple[str, Any]]:
+    return (next(iter(orjson.loads(line).items())) for line in _lines(path))
+
+
 def _checked_hash(path: Path) -> str:
     running, last = sha256(), ""
     for line in _lines(path):
@@ -91,13 +106,17 @@ def closing_line(hash: str) -> str:
     return canonical_json({"sha256": hash}).decode()
 
 
+def _node(content: dict[str, Any], **fields: Any) -> Node:
+    return Node(raw=content, **fields)
+
+
 def _load(space: Space, section: str, items: Sequence[Any]) -> None:
     """Each step can be done twice, so a restore that was interrupted can be run again."""
 
     def save(change: Change) -> None:
         events = [event for item in items if section == "event" and (event := Event(*item)).seq > change.head.seq]
         change.head.seq = events[-1].seq if events else change.head.seq
-        nodes = [Node(**item) for item in items if section != "event"]
+        nodes = [_node(**item) for item in items if section != "event"]
         change.session.save(events, nodes if section == "node" else [], nodes if section == "links" else [])
 
     if section == "receipt":
@@ -106,17 +125,28 @@ def _load(space: Space, section: str, items: Sequence[Any]) -> None:
         space.commit(save, unfinished=True)
 
 
-def restore(space: Space, path: Path) -> int | None:
-    """Give an empty space a backup's whole past, and count its records. None if that is not this caller's to do."""
+_ELSE = "To bring in only its records, without their authors, standing and rulings, give --records-only."
+
+
+def restore(space: Space, path: Path, dry_run: bool) -> int:
+    """Give an empty space a backup's whole past, and count its records."""
+    if not space.may("admin"):
+        raise ForbiddenError(f"{path} is a backup, and only an admin can restore one. {_ELSE}")
     with space.read(unfinished=True) as view:
-        if not space.may("admin") or (view.head.seq and not view.head.pending.startswith("restore")):
-            return None
+        if view.head.seq and not view.head.pending.startswith("restore"):
+            raise RefusedError(
+                f"{path} is a backup, and space {space.name!r} is not empty: it has records or a policy. "
+                f"Restore it into a new space with --space. {_ELSE}"
+            )
     first = orjson.loads(next(_lines(path)))
     if first["hardwon_backup"] != FORMAT:
         raise RefusedError(
             f"{path} has format {first['hardwon_backup']}, and this Hardwon reads {FORMAT}. Upgrade Hardwon."
         )
     pending = f"restore {_checked_hash(path)}"
+    if dry_run:
+        states = (item["state"] for section, item in _sections(path) if section == "node")
+        return sum(state["kind"] in KINDS and not state.get("erased") for state in states)
     space.embedder(["Prove that the model works before anything is written."])
 
     def begin(change: Change) -> None:
@@ -125,12 +155,9 @@ def restore(space: Space, path: Path) -> int | None:
         head = replace(Head(**first["head"]), seq=change.head.seq, pending=pending)
         vars(change.head).update(vars(head))
 
-    def entries() -> Iterator[tuple[str, Any]]:
-        return (next(iter(orjson.loads(line).items())) for line in _lines(path))
-
     space.commit(begin, unfinished=True)
-    links = (("links", node) for section, node in entries() if section == "node")  # once all their ends exist
-    for stream in (entries(), links):
+    links = (("links", node) for section, node in _sections(path) if section == "node")  # once all their ends exist
+    for stream in (_sections(path), links):
         for section, group in groupby(stream, lambda entry: entry[0]):
             if section in ("event", "node", "links", "receipt"):
                 for items in batched((item for _, item in group), PAGE):

@@ -1,21 +1,22 @@
 """What curators decide. Each action is a function from a record to the changes that it makes."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from hardwon import decisions, drafts, writing
+from hardwon import decisions, drafts, refusals, writing
 from hardwon.decisions import REASON, Decision, Patches
 from hardwon.drafts import Draft
 from hardwon.errors import InvalidInputError, NotFoundError, RefusedError
-from hardwon.ledger import Change, Space, stamp
+from hardwon.ledger import Change, Space, View, stamp
 from hardwon.records.base import Id, Uri, Words
 from hardwon.records.kinds import PROCEDURAL
 from hardwon.records.node import ANCESTRY, Node
 from hardwon.records.views import Given
-from hardwon.rules import gate, sources
+from hardwon.refusals import Seen, refusal
+from hardwon.rules import conflicts, gate, sources
 
 Action = Literal[
     "promote", "demote", "deprecate", "accept", "release", "retract", "confirm", "merge", "dismiss", "snooze"
@@ -30,7 +31,11 @@ def _need(condition: object, node: Node, otherwise: str) -> None:
 
 def _promotion(change: Change, node: Node, override: bool = False) -> Patches:
     change.record(node.id, *PROCEDURAL)
-    _need(node.live, node, "is not live. Restore, release, accept or demote it first, or promote its successor")
+    if node.state["status"] == "promoted" and node.state.get("crystallized"):  # policy promotes without crystallizing
+        raise refusal(change, node, "is already promoted", "status")
+    if node.state["status"] == "deprecated":
+        raise refusal(change, node, "is deprecated. Demote it first", "status")
+    _need(node.live, node, "is not live. Release or accept it first")
     failed = "; ".join(f"{c.name}: {c.detail}" for c in gate.evaluate(change, node).checks if not c.passed)
     _need(override or not failed, node, f"does not pass the gate ({failed}). Gather evidence, or promote with override")
     marks = {"crystallized": True, "override": REASON if failed else None, "flags": {"evidence_withdrawn": None}}
@@ -41,21 +46,30 @@ _UNPROMOTED = {"crystallized": None, "override": None, "degraded": None, "flags"
 
 
 def _demotion(change: Change, node: Node) -> Patches:
-    _need(node.state.get("status") in ("promoted", "deprecated"), node, "is neither promoted nor deprecated")
+    if node.state.get("status") not in ("promoted", "deprecated"):
+        raise refusal(change, node, "is neither promoted nor deprecated", "status")
     status = "candidate" if node.kind in PROCEDURAL else None
     marks = {"status": status, "replacement": None, "shown": None, "declined": node.state.get("verdict")}
-    return {node.id: _UNPROMOTED | marks}
+    return {node.id: _UNPROMOTED | marks | {"reinstated_at": change.head.seq if node.kind == "claim" else None}}
 
 
 def deprecation(change: Change, node: Node, replacement: str | None = None) -> Patches:
     _need(node.lane and node.kind != "episode", node, "is an episode or is erased. Retract a wrong episode")
+    if node.state.get("status") == "deprecated" and replacement in (None, node.state.get("replacement")):
+        raise refusal(change, node, "is already deprecated", "status")
     if replacement:
         _need(replacement != node.id and change.record(replacement).live, node, "needs another, live, replacement")
     return {node.id: _UNPROMOTED | {"status": "deprecated", "replacement": replacement}}
 
 
 def _acceptance(change: Change, node: Node) -> Patches:
-    _need(node.state.get("proposal"), node, "is not a proposal")
+    if not node.state.get("proposal"):
+        raise refusal(change, node, "is not a proposal", "proposal")
+    _need(not node.state.get("quarantined"), node, "is quarantined. Release it first")
+    if node.state.get("status") == "deprecated":
+        raise refusal(change, node, "is deprecated. Demote it first", "status")
+    for parent in change.many(node.targets("supersedes")).values():
+        refusals.require_not_withdrawn(change, parent)
     return {node.id: {"proposal": None}}
 
 
@@ -64,11 +78,16 @@ def _releases(change: Change, nodes: list[Node]) -> Patches:
     cleared = {source for node in nodes for source in node.targets("cites")}
     family = change.walk([node.id for node in nodes], ANCESTRY, inward=True)
     freed = (node for node in family if node.state.get("external") and cleared.issuperset(node.targets("cites")))
-    return {node.id: {"released": True} for node in [*nodes, *freed]}
+    return {node.id: {"released": True} for node in [*nodes, *freed] if _awaits_release(node)}
+
+
+def _awaits_release(node: Node) -> bool:
+    return bool(node.state.get("quarantined")) and not node.state.get("retracted")
 
 
 def _release(change: Change, node: Node) -> Patches:
-    _need(node.state.get("quarantined"), node, "is not quarantined")
+    if not node.state.get("quarantined"):
+        raise refusal(change, node, "is not quarantined", "released")
     return _releases(change, [node])
 
 
@@ -77,7 +96,10 @@ def _confirmation(change: Change, node: Node, original: str | None = None) -> Pa
         _need(node.state.get("asserted"), node, "has no asserted originator and no suggested original. Name one")
         return {node.state["origin"]: {"confirmed": True}}
     _need(change.record(original).seq < node.seq, node, "is not later than that original")
-    parents = list(dict.fromkeys([*node.targets("derived_from"), original]))
+    refusals.require_not_withdrawn(change, change[original])
+    if original in node.targets("derived_from"):
+        raise refusal(change, node, f"is already linked to {original!r}", "links")
+    parents = [*node.targets("derived_from"), original]
     return {node.id: {"links": {"derived_from": parents}, "restates": None}}
 
 
@@ -86,7 +108,34 @@ def _merger(change: Change, node: Node, original: str | None = None) -> Patches:
     return {node.id: {**deprecation(change, node, original)[node.id], "restates": None}}
 
 
+def is_overdue(node: Node) -> bool:
+    if not (node.live and node.record.review_by):
+        return False
+    return node.state.get("reviewed_at", "") < stamp(node.record.review_by) <= stamp()
+
+
+def require_open(view: View, conflict: Node) -> None:
+    if conflict.state.get("resolution"):
+        raise refusal(view, conflict, "is not open: it was settled. To reopen it, undo that decision", "resolution")
+    if not conflicts.sides(view, conflict):
+        gone = next(node for node in view.many(conflict.state["members"]).values() if not node.live)
+        raise refusal(view, gone, f"is no longer live, so conflict {conflict.id!r} is not open", "changed_at")
+
+
+def _require_waiting(change: Change, node: Node) -> None:
+    if node.kind == "conflict":
+        require_open(change, node)
+    elif not (node.concern or is_overdue(node)):
+        raise refusal(change, node, "is not in the queue", "changed_at")
+
+
+def _snooze(change: Change, node: Node) -> Patches:
+    _require_waiting(change, node)
+    return {node.id: {"snoozed_until": stamp(change.clock + SNOOZE)}}
+
+
 def _dismissal(change: Change, node: Node) -> Patches:
+    _require_waiting(change, node)
     if node.kind == "conflict":
         return closing(node, "dismiss")
     _need(node.lane not in ("quarantined", "held"), node, "is quarantined or proposed. Release, accept or retract it")
@@ -118,16 +167,26 @@ _ACTIONS: dict[str, tuple[str, Callable[[Change, Node], Patches]]] = {
     "confirm": ("confirmed", _confirmation),
     "merge": ("merged", _merger),
     "dismiss": ("dismissed", _dismissal),
-    "snooze": ("snoozed", lambda change, node: {node.id: {"snoozed_until": stamp(datetime.now(UTC) + SNOOZE)}}),
+    "snooze": ("snoozed", _snooze),
 }
 
 
-def _act(change: Change, action: str, ids: list[str], reason: str, **options: Any) -> Decision:
+def require_unchanged(view: View, node: Node, seen: int | None) -> None:
+    """A conflict has changed if any of its sides has."""
+    for each in [node, *view.many(node.state.get("members", ())).values()] if seen is not None else ():
+        refusals.require_unchanged(view, each, seen)
+
+
+def _act(change: Change, action: str, ids: list[str], reason: str, seen: int | None, **options: Any) -> Decision:
     past, patches_for = _ACTIONS[action]
     patches: dict[str, dict[str, Any]] = {}
-    for id in ids:
+    for id in dict.fromkeys(ids):
         node = change.get(id)
         node = node if node and node.kind == "conflict" and action in ("dismiss", "snooze") else change.record(id)
+        require_unchanged(change, node, seen)
+        refusals.require_not_withdrawn(change, node)
+        if action not in ("retract", "confirm", "release"):  # these three bear on its later versions too
+            refusals.require_latest(change, node)
         for subject, patch in patches_for(change, node, **options).items():
             merged = patches.setdefault(subject, {})
             merged |= {
@@ -136,49 +195,64 @@ def _act(change: Change, action: str, ids: list[str], reason: str, **options: An
     return decisions.make(change, past, reason, patches)
 
 
-def decide(space: Space, action: Action, ids: Annotated[list[Id], Field(min_length=1)], *, reason: Words) -> Decision:
+def decide(
+    space: Space,
+    action: Action,
+    ids: Annotated[list[Id], Field(min_length=1)],
+    *,
+    reason: Words,
+    seen: Seen | None = None,
+) -> Decision:
     """One decision on a group from the queue. `dismiss` leaves things as they are; `snooze` hides them for a week."""
-    return space.commit(lambda change: _act(change, action, ids, reason))
+    return space.commit(lambda change: _act(change, action, ids, reason, seen))
 
 
-def promote(space: Space, id: Id, *, reason: Words, override: bool = False) -> Decision:
+def promote(space: Space, id: Id, *, reason: Words, override: bool = False, seen: Seen | None = None) -> Decision:
     """Promote and crystallize what passes the gate. An override shows wherever the method does."""
-    return space.commit(lambda change: _act(change, "promote", [id], reason, override=override))
+    return space.commit(lambda change: _act(change, "promote", [id], reason, seen, override=override))
 
 
-def demote(space: Space, id: Id, *, reason: Words) -> Decision:
+def demote(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) -> Decision:
     """Make a promoted or deprecated record a candidate again."""
-    return decide(space, "demote", [id], reason=reason)
+    return decide(space, "demote", [id], reason=reason, seen=seen)
 
 
 def deprecate(
-    space: Space, id: Id, *, reason: Words, replacement: Id | None = None, anti_pattern: Given | None = None
+    space: Space,
+    id: Id,
+    *,
+    reason: Words,
+    replacement: Id | None = None,
+    anti_pattern: Given | None = None,
+    seen: Seen | None = None,
 ) -> Decision:
     """Stop serving a record, name what replaces it, and optionally leave the lesson as an anti-pattern."""
     lesson = drafts.check(space, [Draft.of(anti_pattern, "anti_pattern")] if anti_pattern else [])
     if lesson and lesson[0].record.kind != "anti_pattern":
         raise InvalidInputError("anti_pattern: kind: give anti_pattern.")
     return writing.commit(
-        space, lesson, lambda change: _act(change, "deprecate", [id], reason, replacement=replacement)
+        space, lesson, lambda change: _act(change, "deprecate", [id], reason, seen, replacement=replacement)
     )
 
 
-def accept(space: Space, id: Id, *, reason: Words) -> Decision:
+def accept(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) -> Decision:
     """Let a proposed revision replace its parent. To reject one, retract it."""
-    return decide(space, "accept", [id], reason=reason)
+    return decide(space, "accept", [id], reason=reason, seen=seen)
 
 
-def confirm(space: Space, id: Id, *, reason: Words, original: Id | None = None) -> Decision:
+def confirm(space: Space, id: Id, *, reason: Words, original: Id | None = None, seen: Seen | None = None) -> Decision:
     """Link a restatement to its original, or vouch for an asserted originator."""
-    return space.commit(lambda change: _act(change, "confirm", [id], reason, original=original))
+    return space.commit(lambda change: _act(change, "confirm", [id], reason, seen, original=original))
 
 
-def merge(space: Space, id: Id, *, reason: Words, original: Id | None = None) -> Decision:
+def merge(space: Space, id: Id, *, reason: Words, original: Id | None = None, seen: Seen | None = None) -> Decision:
     """Deprecate a duplicate in favour of its original."""
-    return space.commit(lambda change: _act(change, "merge", [id], reason, original=original))
+    return space.commit(lambda change: _act(change, "merge", [id], reason, seen, original=original))
 
 
-def release(space: Space, id: Id | None = None, *, reason: Words, source: Uri | None = None) -> Decision:
+def release(
+    space: Space, id: Id | None = None, *, reason: Words, source: Uri | None = None, seen: Seen | None = None
+) -> Decision:
     """Lift the quarantine of a record, or of all that cites a domain or path, with its descendants."""
     if bool(id) == bool(source):
         raise InvalidInputError("Give either id or source.")
@@ -188,9 +262,11 @@ def release(space: Space, id: Id | None = None, *, reason: Words, source: Uri | 
         citing = change.pointing_at(under, "cites")
         others = change.many(cited for node in citing for cited in node.targets("cites") if cited not in under)
         doubtful = {id for id, other in others.items() if not sources.trusted(change, other.content.get("uri", ""))}
-        waiting = [n for n in citing if n.state.get("quarantined") and doubtful.isdisjoint(n.targets("cites"))]
+        waiting = [n for n in citing if _awaits_release(n) and doubtful.isdisjoint(n.targets("cites"))]
         if not waiting:
             raise NotFoundError(f"No quarantined record rests on {source!r} alone. See the queue.")
+        for node in waiting:
+            refusals.require_unchanged(change, node, seen)
         return decisions.make(change, "released", reason, _releases(change, waiting))
 
-    return decide(space, "release", [id], reason=reason) if id else space.commit(by_source)
+    return decide(space, "release", [id], reason=reason, seen=seen) if id else space.commit(by_source)

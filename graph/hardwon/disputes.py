@@ -8,12 +8,13 @@ from pydantic import Field
 from hardwon import curation, decisions, drafts, reading, writing
 from hardwon.decisions import Decision
 from hardwon.drafts import Draft
-from hardwon.errors import InvalidInputError, RefusedError
+from hardwon.errors import InvalidInputError
 from hardwon.ledger import PAGE, Change, Space, View
 from hardwon.records.base import Context, Id, Model, Time, Words
 from hardwon.records.conditions import differing
 from hardwon.records.node import Node
 from hardwon.records.views import Brief, Cursor, Limit, Page
+from hardwon.refusals import Seen, refusal
 from hardwon.rules import conflicts as rules
 from hardwon.rules.conflicts import Cause
 
@@ -26,6 +27,7 @@ class Conflict(Model):
     records: list[str] = Field(description="Every side.")
     sides: list[Brief] = Field(description=f"Up to {SIDES_SHOWN} of them, those that differ first.")
     opened_at: Time
+    position: int = Field(description="Where in the ledger it or a side last changed. Pass it to `settle` as `seen`.")
     resolution: str | None = None
 
 
@@ -40,6 +42,7 @@ def describe(view: View, conflict: Node) -> Conflict:
         records=[node.id for node in sides],
         sides=[reading.brief(view, node) for node in shown],
         opened_at=conflict.state["recorded_at"],
+        position=max(node.position for node in [conflict, *view.many(conflict.state["members"]).values()]),
         resolution=conflict.state.get("resolution"),
     )
 
@@ -72,6 +75,7 @@ def settle(
     reason: Words,
     keep: Id | None = None,
     scopes: dict[Id, Context] | None = None,
+    seen: Seen | None = None,
 ) -> Decision:
     """Close a conflict: `keep` one side and deprecate its rivals, `scope` each to a context, or `dismiss` it."""
     if (resolution == "keep") != bool(keep) or (resolution == "scope") != bool(scopes):
@@ -82,6 +86,7 @@ def settle(
     drafts.embed(space, fresh)
 
     def decide(change: Change) -> Decision:
+        curation.require_unchanged(change, change.record(id, "conflict"), seen)
         sides, patches = _sides(change, id), curation.closing(change[id], resolution, keep)
         if keep and keep not in sides:
             raise InvalidInputError(f"keep: give one of the sides: {', '.join(list(sides)[:SIDES_SHOWN])}.")
@@ -93,6 +98,8 @@ def settle(
                 else curation.deprecation(change, loser, replacement)
             )
             patches[loser.id] |= lost[loser.id]
+        if scopes and scopes.keys() != sides.keys():
+            raise refusal(change, change[id], "has other sides by now. Read it again", "changed_at")
         decision = decisions.make(change, "settled", reason, patches)
         writing.insert(change, fresh)
         return decision.model_copy(
@@ -103,9 +110,8 @@ def settle(
 
 
 def _sides(view: View, id: str) -> dict[str, Node]:
-    if not (sides := rules.sides(view, view.record(id, "conflict"))):
-        raise RefusedError(f"Conflict {id!r} is not open. To reopen a settled one, undo its decision.")
-    return {node.id: node for node in sides}
+    curation.require_open(view, view.record(id, "conflict"))
+    return {node.id: node for node in rules.sides(view, view[id])}
 
 
 def _scoped(view: View, sides: dict[str, Node], scopes: dict[str, Context], reason: str) -> list[Draft]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from hardwon import credentials, refusals
 from hardwon.errors import InvalidInputError, RefusedError
 from hardwon.ledger import Space, View, digest, new_id
 from hardwon.records.base import SYSTEM_PREFIX, Record
@@ -30,7 +31,11 @@ class Draft:
 
     def __post_init__(self) -> None:
         self.id = self.record.id or new_id(self.record.kind)
-        self.content = content_of(self.record)
+        self._given = content_of(self.record)
+        self.content = credentials.mask(self._given)
+        self.masked = [name for name, value in self.content.items() if value != self._given[name]]
+        if self.masked:
+            self.record = parse({**self.content, "kind": self.record.kind, "id": self.record.id}, self.place)
         self.digest = digest("", [self.record.kind, self.content])
         if self.record.id:
             self.place += f" {self.id!r}"
@@ -43,6 +48,13 @@ class Draft:
         """Two actors who report the same thing have had two episodes."""
         return view.key("content", self.digest, self.record.kind == "episode" and view.me)
 
+    def fingerprints(self, view: View) -> list[str]:
+        """Its own, and the one under which an earlier release would have stored it with its credentials."""
+        if not self.masked:
+            return [self.fingerprint(view)]
+        unmasked = digest("", [self.record.kind, self._given])
+        return [self.fingerprint(view), view.key("content", unmasked, self.record.kind == "episode" and view.me)]
+
     def needs(self) -> list[str]:
         """The records that must exist before it."""
         baseline = self.content.get("baseline") if self.record.kind in ("method", "episode") else None
@@ -53,19 +65,48 @@ def content_of(record: Record) -> dict[str, Any]:
     return record.model_dump(mode="json", exclude_defaults=True, exclude={"id", "kind"})
 
 
+def substance(content: dict[str, Any]) -> dict[str, Any]:
+    """What a record says, wherever it came from."""
+    return {key: value for key, value in content.items() if key not in ("provenance", "links")}
+
+
+def erasure_mark(view: View, kind: str, content: dict[str, Any]) -> str:
+    """The key that a tombstone keeps, by which an import knows not to bring the record back."""
+    return view.key("erased", kind, substance(content))
+
+
+def _stands_in(view: View, twin: Node, draft: Draft) -> bool:
+    """Whether a stored record with the same content already does all that writing this one would."""
+    state = twin.state
+    if draft.imported:  # importing a file again overturns no ruling on its rows
+        return True
+    if state.get("retracted") or (state.get("proposal") and view.space.may("curator")):
+        return False
+    if state["author"] == view.me:
+        return True
+    is_testimony = twin.kind == "objection" or "corroborates" in draft.marks
+    return not is_testimony and not any(state.get(mark) for mark in ("quarantined", "proposal", "successors"))
+
+
 def stored_already(view: View, draft: Draft) -> Node | None:
     """The record of which this draft is a repeat. Other content under its id is refused."""
     if not draft.record.id:
-        return next(view.find("fingerprint", draft.fingerprint(view), page=1), None)
+        twins = (twin for key in draft.fingerprints(view) for twin in view.find("fingerprint", key, page=10))
+        return next((twin for twin in twins if _stands_in(view, twin, draft)), None)
     if draft.id.startswith(SYSTEM_PREFIX):
         raise InvalidInputError(f"{draft.place}: id: {SYSTEM_PREFIX!r} starts the store's own ids. Choose another.")
-    node = view.get(draft.id)
-    if node and node.state.get("erased"):
+    if not (node := view.get(draft.id)):
+        if credentials.holds_token(draft.id):
+            raise InvalidInputError("id: it looks like a credential, and an id can never be erased. Choose another.")
+        return None
+    if node.state.get("erased"):
         raise RefusedError(
             f"{draft.place}: id: that record was erased, and its id cannot be used again. Choose another."
         )
-    if node and (node.kind != draft.record.kind or node.content != draft.content):
+    if node.kind != draft.record.kind or draft.content not in (node.written, node.content):
         raise RefusedError(f"{draft.place}: id: it holds other content. Use `revise` for a new version, or another id.")
+    if not draft.imported:
+        refusals.require_not_withdrawn(view, node)
     return node
 
 

@@ -1,8 +1,11 @@
 """Text to unit vectors. Models load on first use, and once per process."""
 
+import math
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from hashlib import shake_128
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -10,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hardwon import forks
 from hardwon.errors import UnavailableError
 
 Vectors = NDArray[np.float32]
@@ -19,17 +23,29 @@ _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # stored vectors must stay comparable with new ones
 _FILES = ("onnx/model.onnx", "tokenizer.json")
 _TOKENS_PER_BATCH = 1024  # larger batches leave the processor's cache, and are slower
-_loading = Lock()
+_PROBE = "Roll back 3 failed database migrations, then bake the sourdough and tell José."
+_SAME_MODEL_WITHIN = 0.2  # a hosted model's vectors vary a little from call to call; two models' lie about 1.4 apart
 
 
-@dataclass(frozen=True)
+@dataclass
 class Embedder:
     """A function from texts to vectors, and the name under which a space records it."""
 
     name: str
     encode: Encode
+    anonymous: bool = False
+    """Its name says little, as a lambda's does. So it is also known by what it makes of one fixed text."""
+    signature: list[float] = field(default_factory=list, init=False)
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
+        if self.anonymous and not self.signature:  # now, and not later inside a transaction
+            self.signature = _projections(self._unit_vectors([_PROBE])[0])
+        return self._unit_vectors(texts)
+
+    def has_signature(self, signature: list[float]) -> bool:
+        return not (signature and self.signature) or math.dist(signature, self.signature) < _SAME_MODEL_WITHIN
+
+    def _unit_vectors(self, texts: Sequence[str]) -> Vectors:
         vectors = np.asarray(self.encode(list(texts)), dtype=np.float32)
         if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
             raise UnavailableError(f"The embedder {self.name!r} must return one finite vector for each text.")
@@ -39,14 +55,21 @@ class Embedder:
         return np.asarray(vectors / norms, dtype=np.float32)
 
 
+def _projections(vector: Vectors) -> list[float]:
+    """Sixteen numbers whose distance from another vector's is about the distance between the two vectors."""
+    bits = np.unpackbits(np.frombuffer(shake_128(b"hardwon").digest(2 * len(vector)), np.uint8))
+    directions = (bits.reshape(16, -1) - 0.5) / 2
+    return [round(float(each), 3) for each in directions @ vector]
+
+
 def choose(model: str | Encode | None, folder: str | None = None) -> Embedder:
     """The default model (read from `folder` if given), a sentence-transformers model by name, or a function."""
     if isinstance(model, Embedder):
         return model
     if callable(model):
-        return Embedder(f"function:{getattr(model, '__qualname__', type(model).__qualname__)}", model)
+        return Embedder(f"function:{getattr(model, '__qualname__', type(model).__qualname__)}", model, anonymous=True)
     if model in (None, DEFAULT_MODEL):
-        return Embedder(DEFAULT_MODEL, lambda texts: _encode_onnx(texts, folder))
+        return Embedder(DEFAULT_MODEL, lambda texts: _MODELS.encode(texts, folder))
     return Embedder(model, lambda texts: load_extra("SentenceTransformer", model).encode(texts))
 
 
@@ -83,12 +106,13 @@ def model_file(name: str, folder: str | None = None) -> str:
         raise UnavailableError(f"Cannot download the embedding model ({type(error).__name__}). {advice}") from error
 
 
-@cache
-def _onnx(folder: str | None) -> tuple[Any, Any]:
+def _load_onnx(folder: str | None) -> tuple[Any, Any]:
+    # Without this, importing onnxruntime starts a thread that reports to its maker, and a forked child hangs at exit.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
     from tokenizers import Tokenizer
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # on Windows, the variable is not enough
     weights, vocabulary = (model_file(name, folder) for name in _FILES)
     tokenizer = Tokenizer.from_file(vocabulary)
     tokenizer.enable_truncation(256)
@@ -99,9 +123,29 @@ def _onnx(folder: str | None) -> tuple[Any, Any]:
     return tokenizer, onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
 
-def _encode_onnx(texts: list[str], folder: str | None) -> Vectors:
-    with _loading:
-        tokenizer, session = _onnx(folder)
+class _LoadedModels:
+    """The default model's tokenizer and session, by the folder that they came from."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._loaded: dict[str | None, tuple[Any, Any]] = {}
+        forks.release_before_fork(self)
+
+    def encode(self, texts: list[str], folder: str | None) -> Vectors:
+        with forks.postponed():
+            with self._lock:
+                if folder not in self._loaded:
+                    self._loaded[folder] = _load_onnx(folder)
+            return _encode_onnx(texts, *self._loaded[folder])
+
+    def release(self) -> None:
+        self._loaded.clear()
+
+
+_MODELS = _LoadedModels()
+
+
+def _encode_onnx(texts: list[str], tokenizer: Any, session: Any) -> Vectors:
     tokens = [tokenizer.encode(text[:10_000]).ids for text in texts]
     waiting = sorted(range(len(texts)), key=lambda i: -len(tokens[i]))
     vectors = np.empty((len(texts), 384), dtype=np.float32)

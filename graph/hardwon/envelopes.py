@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue, ValidationError
 
-from hardwon import reading, writing
+from hardwon import reading, refusals, writing
 from hardwon.drafts import Draft, content_of
 from hardwon.errors import InvalidInputError, RefusedError
 from hardwon.ledger import Space, View, digest
@@ -100,6 +100,8 @@ def _arrival(view: View, sent: Inscription, ids: dict[str, str]) -> Draft | None
     )
     fields: dict[str, Any] = {"kind": record.kind, **content_of(record)}
     known = view.get(sent.id)
+    if known and known.state.get("retracted") and _words(_portable(known)) == _words(fields):
+        refusals.require_not_withdrawn(view, known)
     if known and reading.readable(view, known) and _words(_portable(known)) == _words(fields):
         ids[sent.id] = sent.id
         return None
@@ -131,6 +133,8 @@ def receive(space: Space, envelope: Envelope | str) -> Stored:
     with space.read() as view:
         view.many(sent.id for sent in chain)
         batch = [draft for sent in chain if (draft := _arrival(view, sent, ids))]
+        for known in view.many(draft.id for draft in batch).values():
+            refusals.require_not_withdrawn(view, known)
     writing.write(space, batch)
     with space.read() as view:
         return reading.present(view, view.record(ids[chain[-1].id]))

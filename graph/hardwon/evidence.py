@@ -5,7 +5,7 @@ from typing import Literal, TypedDict, Unpack
 
 from pydantic import Field, JsonValue
 
-from hardwon import reading, receipts, writing
+from hardwon import reading, receipts, refusals, writing
 from hardwon.drafts import Draft
 from hardwon.errors import ForbiddenError, RefusedError
 from hardwon.ledger import Change, Space, new_id
@@ -33,6 +33,16 @@ class Details(TypedDict, total=False):
     tags: list[str]
 
 
+def _implied_task(space: Space, id: str | None, receipt: str | None, method_id: str | None) -> str:
+    """That of the recall which the work followed. A retry takes its first try's, whatever was recalled since."""
+    if id:
+        with space.read() as view:
+            if (first := view.get(id)) and first.kind == "episode" and first.state["author"] == view.me:
+                return str(first.content.get("task", ""))
+    row = receipts.behind(space, receipt, [method_id] if method_id else [], "")
+    return receipts.parse(row).task if row else ""
+
+
 def report(
     space: Space,
     method_id: Id | None,
@@ -49,8 +59,7 @@ def report(
     """Say how a task went, with or without a method. Each call is a new episode; pass `id` to make a retry safe."""
     links = [link.model_dump() for link in details.get("links", [])]
     links += [{"type": "used", "to": method_id}] if method_id else []
-    row = None if task else receipts.behind(space, receipt, [method_id] if method_id else [], task)
-    task = task or (receipts.parse(row).task if row else "")
+    task = task or _implied_task(space, id, receipt, method_id)
     episode = {
         **details,
         "kind": "episode",
@@ -79,7 +88,11 @@ def conclude(
     def decide(change: Change) -> Page[Stored]:
         named = [change.record(id, "episode")] if id else []
         named += reading.select(change, {"trajectory": trajectory}) if trajectory else []
-        waiting = [node for node in named if node.state["outcome"] == "unknown" and not node.state.get("erased")]
+        distinct = {node.id: node for node in named}.values()
+        waiting = [node for node in distinct if node.state["outcome"] == "unknown" and not node.state.get("retracted")]
+        if id and not waiting:
+            refusals.require_not_withdrawn(change, change[id])
+            raise refusals.refusal(change, change[id], "has an outcome already. Retract a wrong episode", "outcome")
         if not waiting:
             raise RefusedError("No episode with an unknown outcome has that id or trajectory. Retract a wrong one.")
         if not space.may("curator") and any(node.state["author"] != change.me for node in waiting):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import count
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -24,31 +24,43 @@ class Ingested(Model):
     added: int = 0
     revised: int = 0
     unchanged: int = 0
+    masked: int = Field(0, description="New records in which a credential was masked.")
+    left_out: dict[int, str] = Field({}, description="Rows that were retracted or erased here, by place in the batch.")
     problems: dict[int, str] = Field({}, description="By place in the batch, from 0.")
 
 
-def _substance(content: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in content.items() if key not in ("provenance", "links")}
+def _cited(view: View, draft: Draft) -> set[str]:
+    return {sources.source_id(view, source.uri) for source in draft.record.provenance.sources}
 
 
-def _as_version(view: View, draft: Draft, marks: list[Mark], taken: dict[str, Draft]) -> Draft | None:
-    """A document under its name, or the next version of its record. None if nothing has changed."""
-    cited, substance = (
-        {sources.source_id(view, s.uri) for s in draft.record.provenance.sources},
-        _substance(draft.content),
-    )
+def _erased(view: View, draft: Draft, marks: list[Mark]) -> bool:
+    if next(view.find("fingerprint", drafts.erasure_mark(view, draft.record.kind, draft.content), page=1), None):
+        return True
+    if not (node := draft.record.id and view.get(draft.id)) or not node.state.get("erased"):
+        return False
+    if "document" not in marks:
+        return True
+    # An earlier release kept no mark of what it erased, so its tombstone bars the file whatever it now holds.
+    same_file = {id.rstrip("+") for id in _cited(view, draft)} & {id.rstrip("+") for id in node.targets("cites")}
+    return bool(same_file) and "fingerprint" not in node.keys
+
+
+def _as_version(view: View, draft: Draft, marks: list[Mark], taken: dict[str, Draft]) -> Draft | Node:
+    """A document under its name, or the next version of its record. If nothing has changed, that record."""
+    cited, substance = _cited(view, draft), drafts.substance(draft.content)
+    fields = {"kind": draft.record.kind, **draft.content}
     for id in (draft.id if number == 1 else f"{draft.id}-{number}" for number in count(1)):
-        fields = {"kind": draft.record.kind, **draft.content}
-        if id in taken and _substance(taken[id].content) == substance:
-            return None
+        if id in taken and drafts.substance(taken[id].content) == substance:
+            return taken[id]
         if not (node := view.get(id)) and id not in taken:
-            return taken.setdefault(id, Draft.of(fields | {"id": id}))
+            return Draft.of(fields | {"id": id})
         versions: list[Node] = reading.versions(view, id) if node and node.kind == draft.record.kind else []
         same_file = [each for each in versions if cited.intersection(each.targets("cites"))]
-        if any(_substance(each.content) == substance for each in same_file[-1:] or versions):
-            return None
+        for each in reversed(same_file[-1:] or versions):
+            if drafts.substance(each.content) == substance:
+                return each
         if versions and "exported" in marks and "edited" not in marks:
-            return None
+            return versions[-1]
         if (same_file or "exported" in marks) and (
             standing := [each for each in versions if not each.state.get("retracted")]
         ):
@@ -57,7 +69,6 @@ def _as_version(view: View, draft: Draft, marks: list[Mark], taken: dict[str, Dr
 
 
 def _marked(space: Space, draft: Draft, marks: list[Mark], external: bool) -> Draft:
-    draft.imported = True
     if external or "quarantined" in marks or space.may("curator"):
         draft.marks["external"] = external or "quarantined" in marks
     if "retracted" in marks:
@@ -65,6 +76,30 @@ def _marked(space: Space, draft: Draft, marks: list[Mark], external: bool) -> Dr
     if "deprecated" in marks and draft.record.kind != "episode":
         draft.marks["status"] = "deprecated"
     return draft
+
+
+class _WithdrawnError(Exception):
+    """The row was retracted or erased in this space."""
+
+
+def _new(view: View, given: Draft, marks: list[Mark], taken: dict[str, Draft]) -> Draft | None:
+    """What to write for a row. None if the space or the batch has it already."""
+    found = _as_version(view, given, marks, taken) if "document" in marks else given
+    if isinstance(found, Draft):
+        found.imported, found.masked = True, given.masked
+        known = None if found.record.id and _is_tombstone(view.get(found.id)) else drafts.stored_already(view, found)
+        if not known and _erased(view, given, marks):
+            raise _WithdrawnError("it was erased")
+        if not known:
+            return None if drafts.repeats(found, taken) else found
+        found = known
+    if found.state.get("retracted") and "retracted" not in marks:
+        raise _WithdrawnError("it was erased" if found.state.get("erased") else f"it was retracted, as {found.id!r}")
+    return None
+
+
+def _is_tombstone(node: Node | None) -> bool:
+    return bool(node and node.state.get("erased"))
 
 
 def _drop_invalid(view: View, fresh: dict[int, Draft], coming: Mapping[str, str]) -> dict[int, str]:
@@ -94,6 +129,7 @@ def ingest(
     In a dry run, `coming` gives the kinds of records that other batches will bring."""
     fresh: dict[int, Draft] = {}
     problems: dict[int, str] = {}
+    left_out: dict[int, str] = {}
     taken: dict[str, Draft] = {}
     with space.read() as view:
         view.check_model()
@@ -105,11 +141,10 @@ def ingest(
         for place, given in enumerate(records):
             own = (marks or {}).get(place, [])
             try:
-                draft: Draft | None = Draft.of(given)
-                if draft and "document" in own:
-                    draft = _as_version(view, draft, own, taken)
-                if draft and not drafts.stored_already(view, draft) and not drafts.repeats(draft, taken):
+                if draft := _new(view, Draft.of(given), own, taken):
                     fresh[place] = _marked(space, draft, own, external)
+            except _WithdrawnError as why:
+                left_out[place] = str(why)
             except (InvalidInputError, RefusedError) as error:
                 problems[place] = str(error)
         problems |= _drop_invalid(view, fresh, coming if coming and dry_run else {})
@@ -119,6 +154,8 @@ def ingest(
     return Ingested(
         added=len(fresh) - revised,
         revised=revised,
-        unchanged=len(records) - len(fresh) - len(problems),
+        unchanged=len(records) - len(fresh) - len(problems) - len(left_out),
+        masked=sum(bool(draft.masked) for draft in fresh.values()),
+        left_out=left_out,
         problems=problems,
     )

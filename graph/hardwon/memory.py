@@ -66,8 +66,8 @@ class Memory(Files):
     def space_name(self) -> str:
         return self.space.name
 
-    def restore_backup(self, path: Path) -> int | None:
-        return backup.restore(self.space, path)
+    def restore_backup(self, path: Path, dry_run: bool = False) -> int:
+        return backup.restore(self.space, path, dry_run)
 
     def close(self) -> None:
         if self._owns_store:

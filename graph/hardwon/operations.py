@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_pascal
 from hardwon.errors import ForbiddenError, InvalidInputError
 from hardwon.ledger import Space
 from hardwon.records.base import Model, Role
-from hardwon.records.checking import check_storable, explain
+from hardwon.records.checking import check_context, check_storable, explain
 
 _RECORDS = ("record", "records")  # checked as they are parsed, where an error can name the record
 
@@ -78,6 +78,7 @@ class Operation:
         return self.function(space, **self.parse(arguments))
 
     def parse(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        check_context(arguments.get("context"))
         for name, value in arguments.items():
             check_storable(name, "an argument's name")
             if name not in _RECORDS:

@@ -7,12 +7,14 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from hardwon import disputes, reading
+from hardwon import curation, disputes, reading
 from hardwon.ledger import Space, View, stamp
 from hardwon.records.base import Model
+from hardwon.records.kinds import PROCEDURAL
 from hardwon.records.node import Node
 from hardwon.records.views import Page, Stored
 from hardwon.rules import conflicts, gate
+from hardwon.rules.backing import Backing, backing
 
 Passes = Callable[[str], bool]
 """Whether a record passes the gate."""
@@ -21,7 +23,11 @@ GROUP = 500
 SHOWN = 5
 CONCERNS = {
     "degraded": ("It is promoted, and its recent outcomes have fallen", ["demote", "deprecate", "dismiss"]),
-    "undermined": ("It rests on something that was retracted or deprecated", ["dismiss", "retract"]),
+    "undermined": (
+        "It rests on something that was retracted or deprecated, so recall holds it back",
+        ["dismiss", "retract"],
+    ),
+    "objection": ("It is severe, so recall holds back the record that it is about", ["retract", "dismiss"]),
     "conflict": ("Records disagree", ["settle", "dismiss"]),
     "proposal": ("A revision would replace a record that is not its author's to replace", ["accept", "retract"]),
     "ready": ("It passes the gate", ["promote", "dismiss"]),
@@ -43,13 +49,17 @@ class Item(Model):
     actions: list[str]
     records: list[Stored] = Field(description=f"The first {SHOWN}, or a conflict's sides.")
     conflict: disputes.Conflict | None = None
+    backing: dict[str, Backing] = Field({}, description="Who stands behind each method and anti-pattern in `records`.")
+    more: bool = Field(False, description="More records have this concern than one queue lists.")
+    position: int = Field(description="The end of the ledger. Pass it to `decide` as `seen`.")
 
 
 def _waiting(view: View, concern: str, passes: Passes) -> Iterator[Node]:
     now = stamp()
     if concern == "overdue":
-        dated = (node for node in view.find("dated", "review") if node.live and node.record.review_by)
-        found = (n for n in dated if n.state.get("reviewed_at", "") < stamp(n.record.review_by) <= now)
+        found = (node for node in view.find("dated", "review") if curation.is_overdue(node))
+    elif concern == "objection":  # an earlier release did not index these under their concern
+        found = (node for node in view.find("kind", "objection") if node.concern == concern)
     elif concern in ("ready", "unfinished"):
         found = (n for n in view.find("concern", "ready") if passes(n.id) == (concern == "ready"))
     else:
@@ -77,7 +87,7 @@ def _source(view: View, node: Node) -> str:
 def _item(view: View, concern: str, nodes: list[Node], detail: str = "") -> Item:
     why, actions = CONCERNS[concern]
     conflict = disputes.describe(view, nodes[0]) if nodes[0].kind == "conflict" else None
-    shown = view.many(side.id for side in conflict.sides).values() if conflict else nodes
+    shown = [*islice(view.many(side.id for side in conflict.sides).values() if conflict else nodes, SHOWN)]
     if concern == "unfinished" and len(nodes) == 1:
         detail = "; ".join(check.detail for check in gate.evaluate(view, nodes[0]).checks if not check.passed)
     return Item(
@@ -85,14 +95,16 @@ def _item(view: View, concern: str, nodes: list[Node], detail: str = "") -> Item
         why=f"{why}: {detail}" if detail else why,
         ids=[node.id for node in nodes],
         actions=[*(action for action in actions if action != "settle" or len(nodes) == 1), "snooze"],
-        records=[reading.present(view, node, reveal=True) for node in islice(shown, SHOWN)],
+        records=[reading.present(view, node, reveal=True) for node in shown],
+        backing={node.id: backing(view, node) for node in shown if node.kind in PROCEDURAL},
+        position=view.head.seq,
         conflict=conflict if len(nodes) == 1 else None,
     )
 
 
-def _groups(view: View, concern: str, passes: Passes) -> list[tuple[list[Node], str]]:
+def _groups(view: View, concern: str, waiting: list[Node]) -> list[tuple[list[Node], str]]:
     """What could each be a decision of its own, weightiest first, and what sets it apart."""
-    nodes = sorted(islice(_waiting(view, concern, passes), GROUP), key=lambda node: -_weight(node))
+    nodes = sorted(waiting[:GROUP], key=lambda node: -_weight(node))
     if concern != "quarantined":
         return [([node], "") for node in nodes]
     by_source: dict[str, list[Node]] = {}
@@ -116,4 +128,8 @@ def queue(space: Space) -> Page[Item]:
     """All that awaits a decision, most consequential first, in at most twenty items."""
     with space.read() as view:
         passes = cache(lambda id: gate.evaluate(view, view[id]).passed)
-        return Page[Item](items=list(_items(view, {concern: _groups(view, concern, passes) for concern in CONCERNS})))
+        waiting = {concern: list(islice(_waiting(view, concern, passes), GROUP + 1)) for concern in CONCERNS}
+        items = _items(view, {concern: _groups(view, concern, nodes) for concern, nodes in waiting.items()})
+        return Page[Item](
+            items=[item.model_copy(update={"more": len(waiting[item.concern]) > GROUP}) for item in items]
+        )

@@ -87,6 +87,7 @@ def fields(view: View, node: Node, reveal: bool = False) -> dict[str, Any]:
     state: Any = node.state
     shown = {key: state[key] for key in _SHOWN_AS_STORED if key in state} | _relations(state)
     shown |= {"id": node.id, "author": view.name(state["author"]), "attribution": _attribution(view, node)}
+    shown |= {"position": node.position, "blocked": bool(node.obstacle)}
     shown["flags"] = sorted([*state.get("flags", ()), *(mark for mark in ("undermined", "restates") if mark in state)])
     if node.kind == "method":
         shown["track"] = track_of(view, node)
@@ -96,7 +97,7 @@ def fields(view: View, node: Node, reveal: bool = False) -> dict[str, Any]:
         shown["override"] = view[state["override"]].content.get("text", "(erased)")
     if readable(view, node, reveal):
         record = node.record
-        shown |= {"record": record, "title": record.title, "text": record.text}
+        shown |= {"record": record, "title": record.title, "text": record.text, "masked": node.masked_fields}
         shown["synthetic"] = record.provenance.synthetic
         if declared := node.content.get("judgment"):
             shown["judgment"] = declared

@@ -3,15 +3,18 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import islice
+from itertools import batched, islice
 from typing import Any, Literal
 
 import orjson
 from pydantic import Field
 
+from hardwon import credentials
 from hardwon.errors import ForbiddenError, NotFoundError
 from hardwon.ledger import PAGE, Space, stamp
-from hardwon.records.base import Id, Model, Name, Time
+from hardwon.ledger.clock import SKEW
+from hardwon.records.base import Id, Model, Name, Role, Time
+from hardwon.records.policy import Policy
 from hardwon.records.views import Limit, Page
 from hardwon.store.base import ReceiptRow
 
@@ -19,6 +22,8 @@ RELATED = "hw:related:"
 """Marks, in a row's ids, a record that was not served: one held back, or one that came of the recall."""
 RECENT = 30
 _FOREVER = "9999"
+_TEXT = ("task", "request")
+_TIDY_EVERY = timedelta(hours=1)
 
 
 class Ranked(Model):
@@ -34,12 +39,14 @@ class Feedback(Model):
 
 
 class Receipt(Model):
-    """With age, or after an erasure, it loses its text, and keeps who was served which ids, and when."""
+    """Only its actor and curators see its text. With age, or after an erasure, it keeps only who was served what."""
 
     id: str
     at: Time
     actor: str
     served: list[str]
+    role: Role | None = None
+    withheld: bool = Field(False, description="It is another actor's, so its task and request are not shown.")
     task: str = ""
     request: dict[str, Any] = Field({}, description="The recall's other arguments.")
     position: int | None = Field(None, description="The end of the ledger at the time.")
@@ -56,9 +63,26 @@ def span_buffer(space: Space) -> Space:
     return replace(space, name=f"_spans.{space.name}")
 
 
-def parse(row: ReceiptRow) -> Receipt:
+def stored_text(row: ReceiptRow) -> dict[str, Any]:
+    return {key: value for key, value in orjson.loads(row.detail).items() if key in _TEXT}
+
+
+def holds_credential(row: ReceiptRow) -> bool:
+    stored = stored_text(row)
+    return credentials.mask(stored) != stored
+
+
+def parse(row: ReceiptRow, with_text: bool = True) -> Receipt:
+    """Earlier releases stored credentials, so the text is masked here too."""
+    detail = orjson.loads(row.detail)
+    text = {key: detail.pop(key) for key in _TEXT if key in detail}
+    detail |= credentials.mask(text) if with_text else {"withheld": bool(text)}
     served = [id for id in row.served if not id.startswith(RELATED)]
-    return Receipt(id=row.id, at=row.at, actor=row.actor, served=served, **orjson.loads(row.detail))
+    return Receipt(id=row.id, at=row.at, actor=row.actor, served=served, **detail)
+
+
+def _shown(space: Space, row: ReceiptRow) -> Receipt:
+    return parse(row, with_text=row.actor == space.actor or space.may("curator"))
 
 
 def amend(space: Space, row: ReceiptRow, field: str, item: Any) -> ReceiptRow:
@@ -90,7 +114,9 @@ def rows(space: Space, before: str = _FOREVER, **filters: Any) -> Iterator[Recei
 
 
 def recent(space: Space, actor: str | None, limit: int) -> list[ReceiptRow]:
-    return space.store.receipts(space.name, actor=actor, served=None, since="", before=_FOREVER, limit=limit)
+    """Less any that a clock which ran ahead has left in the future."""
+    before = stamp(datetime.now(UTC) + SKEW)
+    return space.store.receipts(space.name, actor=actor, served=None, since="", before=before, limit=limit)
 
 
 def behind(space: Space, id: str | None, used: Collection[str], task: str) -> ReceiptRow | None:
@@ -111,7 +137,7 @@ def _row(space: Space, id: str) -> ReceiptRow:
 
 def receipt(space: Space, id: Id) -> Receipt:
     """What one recall asked, ranked, served and held back, and what came of it."""
-    return parse(_row(space, id))
+    return _shown(space, _row(space, id))
 
 
 def search(
@@ -132,12 +158,12 @@ def search(
         before=stamp(after) if after else _FOREVER,
         limit=limit + 1,
     )
-    return Page[Receipt].cut(found, limit, parse, lambda row: row.at)
+    return Page[Receipt].cut(found, limit, lambda row: _shown(space, row), lambda row: row.at)
 
 
 def unreported(space: Space, *, limit: Limit = 3) -> Page[Receipt]:
-    """Those of your last three recalls that served a method and have had no report, newest first."""
-    mine = (parse(row) for row in recent(space, space.actor, 3))
+    """Those of your last `limit` recalls, or last three, that served a method and have had no report, newest first."""
+    mine = (parse(row) for row in recent(space, space.actor, max(3, limit)))
     owed = (each for each in mine if not each.used_by and any(hit.section == "methods" for hit in each.ranking))
     return Page[Receipt](items=list(islice(owed, limit)))
 
@@ -152,20 +178,28 @@ def feedback(space: Space, receipt: Id, record: Id, verdict: Literal["irrelevant
     return parse(amend(space, row, "feedback", {"record": record, "verdict": verdict}))
 
 
-def strip(space: Space, found: Iterator[ReceiptRow], keep: Collection[str] = (), **fields: Any) -> int:
-    """Leave only who, what and when, and these parts of the detail."""
-
-    def bare(row: ReceiptRow) -> ReceiptRow:
-        detail = {key: value for key, value in orjson.loads(row.detail).items() if key in keep}
-        return row._replace(detail=orjson.dumps(detail).decode(), **fields)
-
-    stripped = [new for row in found if (new := bare(row)) != row]
-    if stripped:
-        space.store.put_receipts(space.name, stripped)
-    return len(stripped)
+def stripped(row: ReceiptRow, keep: Collection[str] = ()) -> ReceiptRow:
+    """With only who, what and when, and these parts of the detail."""
+    detail = {key: value for key, value in orjson.loads(row.detail).items() if key in keep}
+    return row._replace(detail=orjson.dumps(detail).decode())
 
 
-def age(space: Space, days: int, since: str) -> str:
-    """Strip the receipts that have come of age since the last time, and give the new boundary."""
-    boundary = stamp(datetime.now(UTC) - timedelta(days=days))
-    return boundary if strip(space, rows(space, since=since, before=boundary)) else since
+def tidy(space: Space, policy: Policy) -> None:
+    """Delete the receipts that have expired, and strip those that have come of age."""
+    now = space.tidied[space.name] = datetime.now(UTC)
+    while expired := older_than(
+        space, stamp(now - timedelta(days=max(policy.receipt_expiry_days, policy.receipt_days)))
+    ):
+        space.store.drop_receipts(space.name, [row.id for row in expired])
+    aged = rows(space, before=stamp(now - timedelta(days=policy.receipt_days)))
+    for page in batched(aged, PAGE):
+        if not (bare := [stripped(row) for row in page if row.detail != "{}"]):
+            break  # the last tidying reached this far
+        space.store.put_receipts(space.name, bare)
+
+
+def tidy_if_due(space: Space, policy: Policy) -> None:
+    """Recalls call this, so that receipts age even where nothing consolidates."""
+    last = space.tidied.get(space.name)
+    if not last or abs(datetime.now(UTC) - last) > _TIDY_EVERY:
+        tidy(space, policy)

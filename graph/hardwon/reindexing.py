@@ -29,6 +29,7 @@ def rebuild(space: Space, work: str) -> int:
 
     def begin(change: Change) -> None:
         change.head.model, change.head.dimension, change.head.pending = space.embedder.name, dimension, mark
+        change.head.signature = space.embedder.signature
 
     def stop_rival(change: Change) -> None:
         """A run that began while this one cleared the index may have lost entries, so it must not finish either."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hardwon import decisions, drafts, reading, writing
+from hardwon import decisions, drafts, reading, refusals, writing
 from hardwon.decisions import Decision
 from hardwon.drafts import Draft
 from hardwon.errors import RefusedError
@@ -10,6 +10,7 @@ from hardwon.ledger import Change, Space
 from hardwon.records.base import Id, Provenance, Words
 from hardwon.records.kinds import PROCEDURAL
 from hardwon.records.views import Stored
+from hardwon.refusals import Seen
 from hardwon.rules import conflicts as rules
 from hardwon.rules.provenance import dependence
 
@@ -47,13 +48,18 @@ def corroborate(
     return writing.commit(space, fresh, lambda change: reading.present(change, change[draft.id]))
 
 
-def crystallize(space: Space, id: Id, *, reason: Words) -> Decision:
+def crystallize(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) -> Decision:
     """Validate a record into the lasting store. Methods and anti-patterns get there by `promote`."""
 
     def decide(change: Change) -> Decision:
         node = change.record(id)
         if node.kind in PROCEDURAL:
             raise RefusedError(f"Record {id!r} is crystallized by promotion. Use `promote`.")
+        refusals.require_unchanged(change, node, seen)
+        refusals.require_not_withdrawn(change, node)
+        refusals.require_latest(change, node)
+        if node.state.get("crystallized"):
+            raise refusals.refusal(change, node, "is already crystallized", "crystallized")
         if not node.live:
             raise RefusedError(f"Record {id!r} is {reading.standing(node)}. Only a live record can be crystallized.")
         if disputes := [c.id for c in rules.open_conflicts(change, [node]) if c.state["cause"] != "suspected"]:

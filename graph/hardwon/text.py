@@ -23,6 +23,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]")
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_")
 _CODE = re.compile(r"\b[a-z0-9]{1,40}(?:[-./][a-z0-9]{1,40}){1,8}")
+_LAST_BREAK = re.compile(r""".*[\s"']""", re.DOTALL)
 _stem = lru_cache(100_000)(SnowballStemmer("english").stem_word)
 
 
@@ -57,6 +58,19 @@ def chunks(text: str) -> list[str]:
         pieces.append(text[start:cut])
         start = cut
     return [piece for piece in [*pieces, text[start:]] if piece.strip()]
+
+
+def excerpt(value: object, length: int = 2000) -> str:
+    """The start of any value, as text that can be stored. It says how much is left out.
+
+    It ends between two words, so that no credential is cut to a stump that masking would not know."""
+    whole = str(value)
+    kept = whole[:length]
+    if len(whole) > length:
+        if last_break := _LAST_BREAK.match(kept, max(0, length - 500)):
+            kept = kept[: last_break.end()]
+        kept += f" [{len(whole) - len(kept):,} more characters were not kept]"
+    return kept.replace("\0", "").encode(errors="replace").decode()
 
 
 def query_terms(terms: Terms) -> Terms:

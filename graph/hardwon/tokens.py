@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hardwon.errors import ForbiddenError, NotFoundError, UnauthenticatedError
+from hardwon.errors import ForbiddenError, NotFoundError, RefusedError, UnauthenticatedError
 from hardwon.ledger import Change, Space
 from hardwon.records.base import SPACE_PATTERN, Id, Model, Name, Role, Time, space_name
 from hardwon.records.node import Node
@@ -24,9 +24,10 @@ class Token(Model):
     spaces: list[str] = Field(description="`*` stands for all.")
     expires_at: Time
     revoked: bool = False
+    barred: list[str] = Field([], description="The spaces from which its actor was erased.")
 
     def covers(self, space: str) -> bool:
-        return "*" in self.spaces or space in self.spaces
+        return ("*" in self.spaces or space in self.spaces) and space not in self.barred
 
 
 class NewToken(Token):
@@ -39,7 +40,9 @@ def _keyring(space: Space) -> Space:
 
 def _token(node: Node) -> Token:
     fields = {key: value for key, value in node.content.items() if key != "hash"}
-    return Token(id=node.id, revoked=node.state.get("retracted", False), **fields)
+    return Token(
+        id=node.id, revoked=node.state.get("retracted", False), barred=[*node.state.get("barred", ())], **fields
+    )
 
 
 def _within_reach(space: Space, spaces: list[str]) -> bool:
@@ -68,7 +71,26 @@ def create(
     covered = spaces or [space.name]
     if not _within_reach(space, covered):
         raise ForbiddenError("A token can only give access to spaces that your own token covers.")
+    for name in {space.name, *covered} - {"*"} if "*" in covered else covered:
+        with replace(space, name=name).read(unfinished=True) as view:
+            if (known := view.get(view.actor_id(actor))) and known.state.get("erased"):
+                raise RefusedError(f"The actor {actor!r} was erased from space {name!r}. Use another name.")
     return _keyring(space).commit(lambda change: _mint(change, actor, role, covered, days))
+
+
+def bar(space: Space, actor: str) -> None:
+    """Shut an erased actor out of this space. A token that covers no other is destroyed, since it holds the name."""
+
+    def decide(change: Change) -> None:
+        for node in [each for each in change.find("kind", "token") if each.content.get("actor") == actor]:
+            token = _token(node)
+            if token.covers(space.name):
+                change.actor(space.actor)
+                change.update(node.id, "barred", barred={space.name: True})
+                if set(token.spaces) <= {space.name, *token.barred}:
+                    change.destroy(node.id)
+
+    _keyring(space).commit(decide)
 
 
 def first(space: Space) -> NewToken | None:
@@ -81,7 +103,7 @@ def first(space: Space) -> NewToken | None:
 def tokens(space: Space) -> Page[Token]:
     """The tokens that cover this space."""
     with _keyring(space).read() as view:
-        found = map(_token, view.find("kind", "token"))
+        found = (_token(node) for node in view.find("kind", "token") if node.content)
         return Page[Token](
             items=[each for each in found if each.covers(space.name) and _within_reach(space, each.spaces)]
         )
@@ -92,7 +114,7 @@ def revoke(space: Space, id: Id) -> Token:
 
     def decide(change: Change) -> Token:
         node = change.get(id)
-        if not node or node.kind != "token" or not _within_reach(space, node.content["spaces"]):
+        if not node or node.kind != "token" or not node.content or not _within_reach(space, node.content["spaces"]):
             raise NotFoundError(f"There is no token {id!r}. `token list` shows their ids.")
         change.actor(space.actor)
         return _token(change.update(id, "revoked", retracted=True))
@@ -106,7 +128,7 @@ def authenticate(owner: Space, secret: str) -> Token:
         key = (view.head.hash, id)  # any change to any token moves the head, so this is never stale
         node = owner.cache.get(key) or (view.get(id) if id.isascii() and id.isalnum() else None)
     if not node or not secrets.compare_digest(
-        node.content["hash"], sha256(secret.encode(errors="replace")).hexdigest()
+        node.content.get("hash", ""), sha256(secret.encode(errors="replace")).hexdigest()
     ):
         raise UnauthenticatedError(
             "Send a valid token as `Authorization: Bearer ...`. `hardwon token create` makes one."
@@ -122,6 +144,8 @@ def authenticate(owner: Space, secret: str) -> Token:
 
 def enter(owner: Space, token: Token, name: str) -> Space:
     """The space as the token's holder may use it."""
+    if name in token.barred:
+        raise ForbiddenError(f"This token's actor was erased from space {name!r}. Ask an admin for another token.")
     if not token.covers(name):
         covered = ", ".join(token.spaces[:10])
         raise ForbiddenError(

@@ -1,5 +1,6 @@
 """The table of operations, as the verbs that `Memory` and the HTTP client share."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from asyncio import to_thread
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -11,7 +12,6 @@ from hardwon import (
     backup,
     consolidation,
     curation,
-    decisions,
     disputes,
     envelopes,
     erasure,
@@ -28,6 +28,7 @@ from hardwon import (
     reindexing,
     review,
     tokens,
+    undoing,
     withdrawal,
     writing,
 )
@@ -37,7 +38,7 @@ from hardwon.operations import Operation
 from hardwon.records.base import Context, Role, Time
 from hardwon.records.kinds import Stage
 from hardwon.records.views import Page, Stored
-from hardwon.run import Run
+from hardwon.run import Run, checked
 
 OPERATIONS: dict[str, Operation] = {}
 
@@ -95,7 +96,7 @@ class Table(ABC):
     merge = Verb(curation.merge, "curator", "POST records/{id}/merge")
     release = Verb(curation.release, "curator", "POST records/{id}/release")
     decide = Verb(curation.decide, "curator", "POST decisions")
-    undo = Verb(decisions.undo, "curator", "POST undo")
+    undo = Verb(undoing.undo, "curator", "POST undo")
     policy = Verb(policies.policy, "reader", "GET policy")
     set_policy = Verb(policies.set_policy, "curator", "POST policy")
     # Validation and conflicts
@@ -161,6 +162,7 @@ class Verbs(Table):
     ) -> Run:
         """Recall for a task, and report when the block ends. Other options go to `recall`."""
         details = {"context": context, "trajectory": trajectory, "task_class": task_class, "stage": stage}
+        checked(**{name: value for name, value in details.items() if value is not None})
         return Run(self.recall(task, context=context, **options), self.get, self.report, details)
 
     def each(
@@ -178,6 +180,19 @@ class Verbs(Table):
     ) -> Page[Stored]:
         """Every record that passes the filters. `past` adds the superseded and the retracted."""
         return Page[Stored](items=[*self.each(past=past, as_of=as_of, **filters)])
+
+
+async def _to_the_end(function: Callable[..., None], *arguments: Any) -> None:
+    """Call a function in a worker thread. A cancellation is raised only once it has returned."""
+    call, cancellation = asyncio.get_running_loop().run_in_executor(None, function, *arguments), None
+    while not call.done():
+        try:
+            await asyncio.wait([call])
+        except asyncio.CancelledError as error:
+            cancellation = error
+    if cancellation:
+        raise cancellation from call.exception()
+    call.result()
 
 
 class AsyncVerbs(Table):
@@ -200,12 +215,12 @@ class AsyncVerbs(Table):
         try:
             yield run
         except BaseException as error:
-            await to_thread(run.__exit__, type(error), error, None)
+            await _to_the_end(run.__exit__, type(error), error, None)
             raise
-        await to_thread(run.__exit__, None, None, None)
+        await _to_the_end(run.__exit__, None, None, None)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        await to_thread(self.sync.close)
+        await _to_the_end(self.sync.close)

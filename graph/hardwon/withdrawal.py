@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
+from typing import Any
 
 from pydantic import Field
 
-from hardwon import decisions, reading, receipts
+from hardwon import decisions, reading, receipts, refusals
 from hardwon.decisions import Decision
-from hardwon.errors import InvalidInputError, NotFoundError, RefusedError
+from hardwon.errors import InvalidInputError, NotFoundError
 from hardwon.ledger import Change, Space, View, stamp
+from hardwon.ledger.clock import position_at
 from hardwon.records.base import Id, Model, Name, Time, Uri, Words
-from hardwon.records.node import RELIANCE, Node
+from hardwon.records.node import ANCESTRY, RELIANCE, Node
 from hardwon.records.views import Brief
+from hardwon.refusals import Seen
 from hardwon.rules import sources
 
 RUN_WITHOUT_REPORT = timedelta(hours=1)
@@ -34,7 +37,8 @@ class Impact(Model):
 
 class Retraction(Impact):
     retracted: list[str]
-    decision: str | None = Field(description="Pass it to `undo`. Null for a dry run.")
+    decision: str | None = Field(description="Pass it to `undo`. Null if nothing was changed.")
+    dry_run: bool = False
 
 
 def _roots(view: View, id: str | None, source: str | None, actor: str | None, since: Time | None) -> list[Node]:
@@ -42,13 +46,31 @@ def _roots(view: View, id: str | None, source: str | None, actor: str | None, si
         raise InvalidInputError("Give one of id, source and actor.")
     if id:
         return [view.record(id)]
-    if actor and not view.get(view.actor_id(actor)):
+    if actor and not view.get(view.actor_id(actor)) and not receipts.recent(view.space, actor, 1):
         raise NotFoundError(f"No actor {actor!r} has written in this space. `groundedness` lists those who have.")
-    found: Iterable[Node] = reading.select(view, {"author": actor})
+    found: Iterable[Node] = [*reading.select(view, {"author": actor}), *gaps_asked_by(view, actor)] if actor else []
     if source:  # a later version carries the source's words, whether or not it cites them
         citing = view.pointing_at(sources.sources_under(view, source), "cites")
         found = view.walk([node.id for node in citing], ["supersedes"], inward=True)
-    return [node for node in found if not since or node.state["recorded_at"] >= stamp(since)]
+    roots = {node.id: node for node in found if not since or node.state["recorded_at"] >= stamp(since)}
+    return [*roots.values(), *_drafts_made_only_of(view, roots)]
+
+
+def gaps_asked_by(view: View, actor: str) -> list[Node]:
+    """The lacunae that consolidation made of an actor's recalls. An earlier release noted that only in the receipts."""
+    gaps = [node for node in view.find("kind", "lacuna") if node.state.get("drafted")]
+    unmarked = [receipts.RELATED + gap.id for gap in gaps if "askers" not in gap.state]
+    noted = {id for row in receipts.rows(view.space, actor=actor, served=unmarked) for id in row.served}
+    asker = view.actor_id(actor)
+    return [gap for gap in gaps if asker in gap.state.get("askers", ()) or receipts.RELATED + gap.id in noted]
+
+
+def _drafts_made_only_of(view: View, roots: dict[str, Node]) -> Iterator[Node]:
+    for draft in view.walk(list(roots), ANCESTRY, inward=True):
+        if draft.state.get("drafted") and draft.id not in roots:
+            grounds = (node for node in view.walk([draft.id], ANCESTRY, inward=False) if not node.state.get("drafted"))
+            if all(node.id in roots or node.state.get("retracted") for node in grounds):
+                yield draft
 
 
 def _same_run(view: View, served: list[receipts.Receipt]) -> Iterator[Node]:
@@ -61,7 +83,9 @@ def _same_run(view: View, served: list[receipts.Receipt]) -> Iterator[Node]:
         )
     for actor, spans in runs.items():
         spans.sort(reverse=True)
-        for node in reading.select(view, {"author": actor}, after=view.session.position(spans[-1][0])):
+        for node in reading.select(view, {"author": actor}, after=position_at(view.session, spans[-1][0])):
+            if node.state["recorded_at"] > view.head.at:  # written under a clock that ran ahead
+                continue
             while spans and spans[-1][1] < node.state["recorded_at"]:
                 spans.pop()
             if not spans:
@@ -73,7 +97,9 @@ def _same_run(view: View, served: list[receipts.Receipt]) -> Iterator[Node]:
 def _impact(view: View, roots: list[Node], named: str | None) -> Impact:
     affected = {node.id: node for node in view.walk([root.id for root in roots], RELIANCE, inward=True)}
     counted = view.many(id for node in affected.values() if node.state.get("counted") for id in node.targets("used"))
-    served = [receipts.parse(row) for row in receipts.rows(view.space, served=affected)] if affected else []
+    served = (
+        [receipts.parse(row, with_text=False) for row in receipts.rows(view.space, served=affected)] if affected else []
+    )
     return Impact(
         records=[reading.brief(view, node) for node in affected.values() if node.id != named],
         promotions=[reading.brief(view, node) for node in counted.values() if node.state.get("status") == "promoted"],
@@ -105,6 +131,7 @@ def retract(
     since: Time | None = None,
     cascade: bool = False,
     dry_run: bool = False,
+    seen: Seen | None = None,
 ) -> Retraction:
     """Withdraw records and the evidence that they gave. Dependents go to review, or with `cascade` go too."""
 
@@ -112,13 +139,22 @@ def retract(
         roots = _roots(view, id, source, actor, since)
         doomed = view.walk([root.id for root in roots], RELIANCE, inward=True) if cascade else roots
         ids = [node.id for node in doomed if not node.state.get("retracted")]
-        return Retraction(**dict(_impact(view, roots, id)), retracted=ids, decision=None)
+        for node in doomed:
+            refusals.require_unchanged(view, node, seen)
+        if id and not ids:
+            refusals.require_not_withdrawn(view, roots[0])
+        return Retraction(**dict(_impact(view, roots, id)), retracted=ids, decision=None, dry_run=dry_run)
 
     def decide(change: Change) -> Retraction:
         result = survey(change)
-        if not result.retracted:
+        patches: dict[str, Any] = {id: {"retracted": True} for id in result.retracted}
+        if actor and not change.get(change.actor_id(actor)):
+            change.actor(actor)
+        if actor:  # or the next consolidation could make a lacuna of what it asked
+            patches[change.actor_id(actor)] = {"disowned_until": stamp(change.clock)}
+        if not patches:
             return result
-        decision = decisions.make(change, "retracted", reason, {id: {"retracted": True} for id in result.retracted})
+        decision = decisions.make(change, "retracted", reason, patches)
         return result.model_copy(update={"decision": decision.id})
 
     if not dry_run:
@@ -127,13 +163,16 @@ def retract(
         return survey(view)
 
 
-def restore(space: Space, id: Id, *, reason: Words) -> Decision:
+def restore(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) -> Decision:
     """Bring back a retracted record, with its evidence. To bring back a whole retraction, `undo` it."""
 
     def decide(change: Change) -> Decision:
-        state = change.record(id).state
-        if state.get("erased") or not state.get("retracted"):
-            raise RefusedError(f"Record {id!r} is {'erased for good' if state.get('erased') else 'not retracted'}.")
+        node = change.record(id)
+        refusals.require_unchanged(change, node, seen)
+        if node.state.get("erased"):
+            raise refusals.refusal(change, node, "is erased for good", "erased")
+        if not node.state.get("retracted"):
+            raise refusals.refusal(change, node, "is not retracted", "retracted")
         return decisions.make(change, "restored", reason, {id: {"retracted": None}})
 
     return space.commit(decide)

@@ -6,20 +6,28 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator
 
-from hardwon import drafts, reading, receipts
+from hardwon import drafts, reading, receipts, refusals
 from hardwon.drafts import Draft
 from hardwon.errors import InvalidInputError, RefusedError, UnavailableError
 from hardwon.ledger import Change, Space, View, stamp
 from hardwon.records.base import Id, Record
-from hardwon.records.kinds import EPISODIC, PROCEDURAL, Episode
+from hardwon.records.kinds import EPISODIC, PROCEDURAL, Episode, parse
 from hardwon.records.node import ANCESTRY, Node
 from hardwon.records.views import Given, Page, Stored
+from hardwon.refusals import Seen
 from hardwon.rules import conflicts, consequences, judgment, likeness, provenance, sources
 from hardwon.store.base import ReceiptRow
 
 TRANSACTION = 2000
 """A larger batch is checked whole, and then written this many at a time."""
-Changes = Annotated[Record | Mapping[str, Any], PlainValidator(lambda v: v, json_schema_input_type=dict[str, Any])]
+
+
+def _fields_set(changes: object) -> object:
+    """Of a model, the fields that the caller named. One that is set to its default is thereby cleared."""
+    return changes.model_dump(exclude_unset=True) if isinstance(changes, Record) else changes
+
+
+Changes = Annotated[Record | Mapping[str, Any], PlainValidator(_fields_set, json_schema_input_type=dict[str, Any])]
 
 
 def add(space: Space, record: Given) -> Stored:
@@ -33,18 +41,27 @@ def add_many(space: Space, records: list[Given]) -> Page[Stored]:
     return Page[Stored](items=write(space, batch))
 
 
-def revise(space: Space, id: Id, changes: Changes, *, reason: str = "") -> Stored:
-    """Write a new version with these fields changed. The old one is kept."""
+def revise(space: Space, id: Id, changes: Changes, *, reason: str = "", seen: Seen | None = None) -> Stored:
+    """Write a new version with these fields changed. Null clears a field. The old version is kept."""
     with space.read() as view:
         draft = revision(view, view.record(id), changes, reason)
-    return write(space, [draft])[0]
+    if not drafts.check(space, [draft]):  # a retry
+        return reading.get(space, draft.id)
+
+    def decide(change: Change) -> Stored:
+        refusals.require_not_withdrawn(change, change[id])
+        refusals.require_unchanged(change, change[id], seen)
+        insert(change, [draft])
+        return reading.present(change, change[draft.id])
+
+    drafts.embed(space, [draft])
+    return space.commit(decide)
 
 
 def revision(view: View, parent: Node, changes: Changes, reason: str) -> Draft:
+    refusals.require_not_withdrawn(view, parent)
     if not reading.readable(view, parent):
-        raise RefusedError(f"Record {parent.id!r} is erased or quarantined, so it cannot be revised.")
-    if isinstance(changes, Record):
-        changes = changes.model_dump(exclude_defaults=True)
+        raise RefusedError(f"Record {parent.id!r} is quarantined, so it cannot be revised.")
     if not isinstance(changes, Mapping):
         raise InvalidInputError("changes: give the fields to change, such as {'steps': [...]}.")
     kept = {key: value for key, value in parent.content.items() if key not in ("provenance", "occurred_at")}
@@ -52,7 +69,9 @@ def revision(view: View, parent: Node, changes: Changes, reason: str) -> Draft:
     # A made-up record does not become real by being reworded.
     kept["provenance"] = {"contribution": reason, "synthetic": parent.record.provenance.synthetic}
     own_id = {"id": None} if changes.get("id") == parent.id else {}
-    record = Draft.of({"kind": parent.kind, **kept, **changes, **own_id}, f"revision of {parent.id!r}").record
+    changed = {"kind": parent.kind, **kept, **changes, **own_id}
+    known = type(parent.record).model_fields
+    record = parse({k: v for k, v in changed.items() if v is not None or k not in known}, f"revision of {parent.id!r}")
     links = [link.model_dump() for link in record.links if link.type != "supersedes"]
     fields = record.model_dump(exclude_defaults=True) | {"links": [*links, {"type": "supersedes", "to": parent.id}]}
     return Draft.of(fields | {"kind": record.kind}, f"revision of {parent.id!r}")
@@ -107,11 +126,15 @@ def commit[T](space: Space, batch: Sequence[Draft], then: Callable[[Change], T])
 def _receipt_behind(space: Space, draft: Draft) -> ReceiptRow | None:
     """Find the recall that an episode or a trace followed, and flag a use of memory that no receipt shows."""
     used, row = draft.record.targets("used"), None
-    if draft.record.kind in EPISODIC and not draft.imported:
+    if draft.record.kind not in EPISODIC or (draft.imported and space.may("curator")):
+        return None
+    if not draft.imported:
         with suppress(UnavailableError):
             row = receipts.behind(space, draft.content.get("receipt"), used, draft.content.get("task", draft.id))
-        if used and not (row and set(used) <= set(row.served)):
-            draft.marks["flags"] = {"use_without_receipt": True}
+    if used and row and set(used) <= set(row.served):
+        draft.marks["receipted"] = True
+    elif used:
+        draft.marks["flags"] = {"use_without_receipt": True}
     return row
 
 
@@ -121,6 +144,7 @@ def insert(change: Change, batch: Sequence[Draft]) -> None:
     for draft in batch:
         change.check_vectors(draft.entries[0].vector)
         change.head.model, change.head.dimension = change.space.embedder.name, len(draft.entries[0].vector)
+        change.head.signature = change.head.signature or change.space.embedder.signature
     created: dict[str, Draft] = {}
     seen: dict[str, str] = {}
     for draft in batch:
@@ -142,9 +166,12 @@ def _create(change: Change, draft: Draft) -> None:
         change, record, list(change.many(record.targets(*ANCESTRY)).values())
     )
     trusted = all(sources.trusted(change, source.uri) for source in declared.sources)
+    began = min(record.occurred_at or change.clock, change.clock)
     state: Any = {
+        "screened": True,
+        "masked": draft.masked,
         "author": change.actor(change.space.actor),
-        "began_at": min(stamp(record.occurred_at), change.now) if record.occurred_at else change.now,
+        "began_at": stamp(began),
         "links": _links(change, record),
         "position": position,
         "access": access,
@@ -159,6 +186,8 @@ def _create(change: Change, draft: Draft) -> None:
     keys["dated"] = "review" if record.review_by else None
     if isinstance(record, Episode):
         state |= {"outcome": record.outcome, "surprise": judgment.prediction_error(record)}
+        # Anyone can write any date, so only history that a curator imports counts on the days that it states.
+        state["day"] = (began if draft.imported and change.space.may("curator") else change.clock).date().isoformat()
         keys["family"] = record.trajectory and change.key("trajectory", record.trajectory)
     state |= provenance.inherited(change, draft.id, state) | {"validation_state": provenance.validation_state(state)}
     wrong_credit = state.get("credited") not in (None, state["originator"])
@@ -177,7 +206,7 @@ def _links(change: Change, record: Record) -> dict[str, list[str]]:
     for source in record.provenance.sources:
         links.setdefault("cites", []).append(id := sources.source_id(change, source.uri))
         if not change.get(id):
-            change.create(id, "source", {"uri": source.uri})
+            change.create(id, "source", {"uri": source.uri}, screened=True)
     return {type_: list(dict.fromkeys(targets)) for type_, targets in links.items() if targets}
 
 

@@ -111,6 +111,9 @@ def _progress() -> Iterator[Progress]:
 @click.option("--dry-run", is_flag=True, help="Check everything and write nothing.")
 @click.option("--skip-invalid", is_flag=True, help="Write the good rows even if some are bad.")
 @click.option("--external", is_flag=True, help="Quarantine it all until a curator releases it.")
+@click.option(
+    "--records-only", is_flag=True, help="Of a backup, take the records without authors, standing or rulings."
+)
 @click.option("--encoding", help="Default: UTF-8.")
 @click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2026.")
 def _import(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:

@@ -16,6 +16,7 @@ from hardwon.history import Happening, History
 from hardwon.lineage import Lineage
 from hardwon.queue import Item
 from hardwon.recall import prompt
+from hardwon.recall.checking import Warnings
 from hardwon.records.views import Brief, Page
 from hardwon.rules.gate import Gate
 from hardwon.tokens import NewToken
@@ -37,8 +38,10 @@ def show(response: Any, as_json: bool = False) -> None:
         click.echo(response.model_dump_json())
         return
     if isinstance(response, Imported):
-        for line in [*response.notes, *response.problems]:
+        for line in [*response.notes, *(f"Left out {each}." for each in response.left_out), *response.problems]:
             click.echo(printable(line), err=True)
+    if isinstance(response, Stored) and response.masked:
+        click.echo(f"A credential is masked in: {', '.join(response.masked)}.", err=True)
     for line in lines(response):
         click.secho(printable(line), bold=line.isupper() or None)
 
@@ -50,7 +53,7 @@ def _clip(text: str, length: int = 110) -> str:
 
 def row(stored: Stored) -> str:
     title = _clip(stored.record.headline()) if stored.record else "(withheld)"
-    marks = [mark for mark in ("quarantined", "retracted", "proposal", "degraded") if getattr(stored, mark)]
+    marks = [mark for mark in ("quarantined", "retracted", "proposal", "degraded", "blocked") if getattr(stored, mark)]
     standing = ", ".join(
         [
             stored.status or stored.outcome or stored.validation_state,
@@ -86,6 +89,8 @@ def _page(page: Page[Any]) -> Iterator[str]:
         yield "None."
     elif page.cursor:
         yield f"For more: --after {page.cursor}"
+    elif isinstance(page, Warnings) and page.more:
+        yield "It resembles more known failures. Raise --limit to see them."
 
 
 @lines.register
@@ -93,10 +98,9 @@ def _hit(hit: Hit) -> Iterator[str]:
     title = hit.record.headline() if hit.record else ""
     yield f"  {hit.score:.2f}  {hit.id}: {_clip(title)}"
     yield f"        {prompt.labels(hit)}"
-    details = [_clip(line) for line in prompt.details(hit) if line and line != title]
-    notes = [f"Check first: {'; '.join(hit.to_check)}"] * bool(hit.to_check) + [
-        f"Objection: {_clip(each.title)}" for each in hit.caveats
-    ]
+    details = [_clip(line) for line in prompt.body(hit)]
+    notes = [f"Check first: {'; '.join(hit.to_check)}"] if hit.to_check else []
+    notes += map(_clip, prompt.caveats(hit))
     yield from (f"        {line}" for line in [*details[:5], *["..."] * (len(details) > 5), *notes])
 
 
@@ -125,7 +129,7 @@ def _packet(packet: Packet) -> Iterator[str]:
         "ASSESSMENT",
         f"  confidence {assessment.confidence:.2f}{unknown}. {assessment.next_action}",
     ]
-    yield from (f"  {line}" for line in [*assessment.missing_evidence, packet.receipt])
+    yield from (f"  {line}" for line in [*assessment.missing_evidence, *packet.notes, packet.receipt])
 
 
 @lines.register
@@ -133,6 +137,8 @@ def _gate(gate: Gate) -> Iterator[str]:
     verdict = "passes the gate" if gate.passed else "does not pass the gate"
     yield f"{gate.id} {verdict}{', and amplifies its baseline' * gate.amplifies}."
     yield from (f"  {'pass' if check.passed else 'FAIL'}  {check.name}: {check.detail}" for check in gate.checks)
+    if gate.backing:
+        yield str(gate.backing)
 
 
 @lines.register
@@ -157,7 +163,14 @@ def _lineage(lineage: Lineage) -> Iterator[str]:
 @lines.register
 def _item(item: Item) -> Iterator[str]:
     yield f"{item.concern}: {item.why}. Choose: {', '.join(item.actions)}."
-    yield from lines(item.conflict) if item.conflict else (f"  {row(stored)}" for stored in item.records)
+    if item.conflict:
+        yield from lines(item.conflict)
+    for stored in [] if item.conflict else item.records:
+        yield f"  {row(stored)}"
+        if (backing := item.backing.get(stored.id)) and backing.outcomes:
+            yield f"    {backing}"
+    if item.more:
+        yield "  More of these are waiting, and come up once these are decided."
     yield from [f"  {len(item.ids)} in all; --json lists their ids"] * (len(item.ids) > len(item.records))
 
 
@@ -190,7 +203,7 @@ def _impact(impact: Impact) -> Iterator[str]:
     yield from _counted("Recalls that served it", [f"{each.id}  {each.actor}" for each in impact.receipts])
     if isinstance(impact, Retraction):
         yield from _counted(
-            "Retracted" if impact.decision else "Nothing was changed. It would retract", impact.retracted
+            "Nothing was changed. It would retract" if impact.dry_run else "Retracted", impact.retracted
         )
         yield from [_UNDO.format(impact.decision)] * bool(impact.decision)
 
@@ -198,7 +211,7 @@ def _impact(impact: Impact) -> Iterator[str]:
 @lines.register
 def _erasure(erasure: Erasure) -> Iterator[str]:
     yield from _counted("Nothing was changed. It would erase" if erasure.dry_run else "Erased", erasure.erased)
-    yield from [f"Receipts stripped of their text: {erasure.receipts}"] * (not erasure.dry_run)
+    yield f"Receipts {'that would be ' if erasure.dry_run else ''}stripped of their text: {erasure.receipts}"
     yield from (f"Out of reach: {each}" for each in erasure.out_of_reach)
 
 
@@ -207,6 +220,10 @@ def _imported(result: Imported) -> Iterator[str]:
     counts = (
         f"{result.added} added, {result.revised} revised, {result.unchanged} unchanged, {len(result.problems)} invalid"
     )
+    if result.left_out:
+        counts += f", {len(result.left_out)} left out"
+    if result.masked:
+        counts += f". Credentials were masked in {result.masked}"
     yield f"Dry run, nothing written: {counts}." if result.dry_run else f"{counts}."
 
 

@@ -24,7 +24,8 @@ _RUNS = {
     "nightly-restore": ("check the backup of {}", "SSSSSSSSSSSS"),
     "flaky": ("the {} tests fail at random", "SFS"),
 }
-_SERVICES = ["orders", "billing", "search", "accounts", "shipping", "catalog", "reviews", "invoices", "returns"]
+_SERVICES = """orders billing search accounts shipping catalog reviews invoices returns pricing stock checkout coupons
+    ledger mail profiles reports support""".split()
 
 
 @contextmanager

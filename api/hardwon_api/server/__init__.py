@@ -13,6 +13,7 @@ from hardwon import Memory, UnavailableError, tokens
 
 from hardwon_api.background import consolidating
 from hardwon_api.server import console, mcp_route, openapi, operational, otlp, routes
+from hardwon_api.server.deadlines import DeadlineProtocol
 from hardwon_api.server.guard import Doorman, Guard
 from hardwon_api.server.settings import Settings
 
@@ -66,6 +67,7 @@ def serve(settings: Settings) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
+            http=DeadlineProtocol,
             log_level="warning",
             server_header=False,
             timeout_graceful_shutdown=20,

@@ -11,7 +11,7 @@ from hardwon.operations import Operation
 from hardwon.verbs import OPERATIONS
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -29,7 +29,11 @@ def _http_problem(request: Request, error: HTTPException) -> Response:
     return response
 
 
-HANDLERS: Any = {HardwonError: lambda request, error: problem(error.status, str(error)), HTTPException: _http_problem}
+HANDLERS: Any = {
+    HardwonError: lambda request, error: problem(error.status, str(error)),
+    HTTPException: _http_problem,
+    ClientDisconnect: lambda request, error: problem(408, "The request did not arrive whole."),
+}
 
 
 def _arguments(operation: Operation, request: Request, body: bytes, memory: Memory) -> dict[str, Any]:
@@ -72,6 +76,9 @@ def _route(doorman: Doorman, path: str, operations: dict[str, Operation]) -> Rou
         except HardwonError as error:
             status = error.status
             return problem(status, str(error))
+        except ClientDisconnect:
+            status = 408
+            raise
         finally:
             REQUESTS.labels(operation.name, status).observe(time.perf_counter() - started)
 

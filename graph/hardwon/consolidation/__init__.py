@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hardwon import drafts, writing
+from hardwon import drafts, receipts, writing
 from hardwon.consolidation import concepts, distilling, gaps, hygiene, wording
 from hardwon.consolidation.steps import CONSOLIDATOR, CURSOR, Step, bookmark, pending
 from hardwon.errors import InvalidInputError
@@ -99,6 +99,9 @@ def consolidate(space: Space) -> Pass:
     done: Counter[str] = Counter()
     while (work := _next_steps(space))[2]:
         done += _take(space, *work)
+    with space.read() as view:
+        policy = view.policy
+    receipts.tidy(space, policy)
     if steps := gaps.plan(space):
         done += _take(space, work[0], work[0], 0, steps)
     return Pass(**{name: count for name, count in done.items() if name in Pass.model_fields})

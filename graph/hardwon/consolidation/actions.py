@@ -18,11 +18,16 @@ _ONE_OFF = re.compile(
 )
 SHARED = 0.6
 MAX_STEPS = 60
+MORE_STEPS = "(The runs went on past these steps. See the episodes that this was made from.)"
 
 
 def masked(words: str) -> str:
     """Without ids, addresses, long numbers, and what is quoted or bracketed as an argument."""
-    return " ".join(_ONE_OFF.sub(BLANK, words[:2000]).split())
+    return " ".join(_ONE_OFF.sub(BLANK, clipped(words, 2000)).split())
+
+
+def clipped(words: str, length: int) -> str:
+    return words if len(words) <= length else f"{words[:length].rpartition(' ')[0] or words[:length]}..."
 
 
 @lru_cache(10_000)
@@ -41,8 +46,10 @@ def same(one: str, other: str) -> bool:
 def steps(attempted: Sequence[str]) -> list[str]:
     """Each distinct step once, in order."""
     found: list[str] = []
-    for step in filter(None, (masked(each)[:300] for each in attempted[:1000])):
-        if len(found) < MAX_STEPS and not any(same(step, each) for each in found):
+    for step in filter(None, map(masked, dict.fromkeys(attempted))):
+        if not any(same(step, each) for each in found):
+            if len(found) == MAX_STEPS:
+                return [*found, MORE_STEPS]
             found.append(step)
     return found
 
@@ -60,7 +67,7 @@ def purposes(runs: Sequence[Sequence[str]]) -> list[str]:
         places = [
             (place + 1) / len(run) for run in runs if run[1:] for place, each in enumerate(run) if same(step, each)
         ]
-        return sum(places) / (len(places) + 1)
+        return 0.0 if step == MORE_STEPS else sum(places) / (len(places) + 1)
 
     return [max(reversed(run), key=lateness, default="") for run in runs]
 

@@ -34,10 +34,6 @@ def _typical(texts: Sequence[str]) -> str:
     return texts[overlap.index(max(overlap))] if texts else ""
 
 
-def _clip(words: str, length: int) -> str:
-    return words if len(words) <= length else f"{words[:length].rpartition(' ')[0] or words[:length]}..."
-
-
 def _diagnoses(attempts: Sequence[Attempt]) -> list[str]:
     return [each.episode.diagnosis for each in attempts if each.episode.diagnosis]
 
@@ -69,14 +65,14 @@ def method(successes: Sequence[Attempt], failures: Sequence[Attempt], purpose: s
     )
     pivots += [f"Some runs also needed: {', '.join(optional)}"] if optional else []
     ending = text.split_identifiers(purpose).strip().capitalize()
-    harm = _clip(actions.masked(_typical(_diagnoses(failures))), 300)
+    harm = actions.clipped(actions.masked(_typical(_diagnoses(failures))), 300)
     return {
         "kind": "method",
         "title": task if len(task) <= SHORT else ending,
-        "text": "" if len(task) <= SHORT else f"For tasks like: {_clip(task, 240)}",
+        "text": "" if len(task) <= SHORT else f"For tasks like: {actions.clipped(task, 240)}",
         "task_class": _one([each.episode.task_class for each in successes]),
         "steps": steps,
-        "decision_pivots": pivots[:5],
+        "decision_pivots": pivots,
         "preconditions": _common_context(successes) or ["The task is like those that this was distilled from"],
         "failure_modes": [
             harm or (f"{len(failures)} like attempts failed, with no diagnosis" if failures else "None seen yet")
@@ -89,7 +85,7 @@ def anti_pattern(
     view: View, failures: Sequence[Attempt], successes: Sequence[Attempt], rehearsed: Sequence[Attempt]
 ) -> dict[str, Any]:
     task, diagnoses = actions.masked(_typical([each.task for each in failures])), _diagnoses(failures)
-    steps, diagnosis = actions.shared([each.steps for each in failures]), _typical(diagnoses)[:1500]
+    steps, diagnosis = actions.shared([each.steps for each in failures]), actions.clipped(_typical(diagnoses), 1500)
     worked = actions.shared([each.steps for each in successes if each.steps and each.episode.stage == "operational"])
     sentences = re.split(r"(?<=[.!?])\s+", diagnosis)
     advice = " ".join(sentence for sentence in sentences if _ADVICE.search(sentence))
@@ -103,10 +99,10 @@ def anti_pattern(
         if rehearsed
         else actions.masked(sentences[0]) or "Repeated failure"
     )
-    tasks = dict.fromkeys(_clip(actions.masked(each.task), 600) for each in failures)
+    tasks = dict.fromkeys(actions.clipped(actions.masked(each.task), 600) for each in failures)
     return {
         "kind": "anti_pattern",
-        "title": f"{_clip(task, 70)}: {_clip(cause, 110)}",
+        "title": f"{actions.clipped(task, 70)}: {actions.clipped(cause, 110)}",
         "failed_pattern": ", then ".join(steps),
         "triggering_conditions": [*list(tasks)[:4], *_common_context(failures)],
         "observed_harm": " ".join(each for each in sentences if not _ADVICE.search(each))

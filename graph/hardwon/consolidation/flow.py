@@ -25,7 +25,7 @@ class Stall(Model):
 
 class Status(Model):
     records: dict[str, int] = Field(description="By kind, past versions included.")
-    recalled: int = Field(description=f"Recalls, counted up to {SAMPLE}.")
+    recalled: int = Field(description=f"Of the last {SAMPLE} recalls, those by actors who can report.")
     followed_up: int = Field(description="Those of them that led to a report.")
     complaints: int = Field(description="Those of them with feedback that a hit was irrelevant or missed.")
     reported: int
@@ -66,7 +66,8 @@ def _stalls(
 
 def status(space: Space) -> Status:
     """How much flows from recalled to reported, waiting, distilled and promoted, and where it is stuck."""
-    recalls = [receipts.parse(row) for row in receipts.recent(space, None, SAMPLE)]
+    latest = (receipts.parse(row, with_text=False) for row in receipts.recent(space, None, SAMPLE))
+    recalls = [receipt for receipt in latest if receipt.role != "reader"]
     with space.read() as view:
         counts = {kind: count for kind in KINDS if (count := view.session.count("kind", kind))}
         episodes = view.session.find("kind", "episode", view.head.seq + 1, SAMPLE, newest=True)

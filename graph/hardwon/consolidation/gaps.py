@@ -1,13 +1,14 @@
-"""What the receipts call for: lacunae where recalls keep finding nothing, and the ageing of old receipts."""
+"""Lacunae, where agents' recalls keep finding nothing."""
 
 from itertools import compress, islice
 
 import numpy as np
 
-from hardwon import receipts
+from hardwon import receipts, text
 from hardwon.consolidation.steps import CURSOR, Step, bookmark
 from hardwon.drafts import Draft
-from hardwon.ledger import Space
+from hardwon.ledger import Change, Space, View, stamp
+from hardwon.receipts import Receipt
 from hardwon.store.base import ReceiptRow
 
 LOOK_BACK = 2000
@@ -17,36 +18,47 @@ _MISS = '"unknown":"out_of_scope"'
 
 
 def plan(space: Space) -> list[Step]:
+    now = stamp()
     with space.read() as view:
-        state, policy = bookmark(view), view.policy
         if not view.head.seq:
             return []
-    steps = []
-    if (aged := receipts.age(space, policy.receipt_days, state.get("aged_until", ""))) != state.get("aged_until", ""):
-        steps.append(Step("aged", then=lambda change: change.update(CURSOR, "aged", aged_until=aged)))
-    since = state.get("missed_until", "")
-    if newest := next(
-        (
-            row.at
-            for row in islice(receipts.rows(space, since=since), LOOK_BACK)
-            if _MISS in row.detail and row.at > since
-        ),
-        None,
-    ):
-        misses = [row for row in islice(receipts.rows(space), LOOK_BACK) if _MISS in row.detail][:MISSES]
-        steps += _lacunae(space, misses[::-1], policy.distil_after)
-        steps.append(Step("scanned", then=lambda change: change.update(CURSOR, "scanned", missed_until=newest)))
-    return steps
+        since = bookmark(view).get("missed_until", "")
+        if since > now:  # a clock that ran ahead set it
+            since = ""
+        if not (new := [row for row in _misses(view, since, now) if row.at > since]):
+            return []
+        misses, needed = _misses(view, "", now), view.policy.distil_after
+    scanned = Step("scanned", then=lambda change: change.update(CURSOR, "scanned", missed_until=new[0].at))
+    return [*_lacunae(space, misses[::-1], needed), scanned]
+
+
+def _misses(view: View, since: str, before: str) -> list[ReceiptRow]:
+    latest = islice(receipts.rows(view.space, before, since=since), LOOK_BACK)
+    missed = (row for row in latest if _MISS in row.detail)
+    return list(islice((row for row in missed if _may_be_quoted(view, receipts.parse(row, with_text=False))), MISSES))
+
+
+def _may_be_quoted(view: View, receipt: Receipt) -> bool:
+    """A lacuna puts a task before every agent, so only one whose actor could have written that itself will do."""
+    if receipt.role in (None, "reader"):
+        return False
+    actor = view.get(view.actor_id(receipt.actor))
+    if actor and (actor.state.get("erased") or stamp(receipt.at) <= actor.state.get("disowned_until", "")):
+        return False
+    return all(node.live for node in view.many(receipt.used_by).values())
 
 
 def _lacuna(space: Space, task: str, misses: list[ReceiptRow]) -> Step:
-    record = {"kind": "lacuna", "missing": task[:500], "evidence_of_absence": "Several like recalls found nothing."}
+    missing = text.excerpt(task, 500)
+    record = {"kind": "lacuna", "missing": missing, "evidence_of_absence": "Several like recalls found nothing."}
     draft = Draft.of(record, "lacuna", drafted=True)
-    return Step(
-        "lacunae",
-        draft,
-        lambda _: space.store.put_receipts(space.name, [receipts.related(row, draft.id) for row in misses]),
-    )
+
+    def then(change: Change) -> None:
+        change.update(draft.id, "asked", askers={change.actor(row.actor): True for row in misses})
+        current = (space.store.receipt(space.name, row.id) for row in misses)
+        space.store.put_receipts(space.name, [receipts.related(row, draft.id) for row in current if row])
+
+    return Step("lacunae", draft, then)
 
 
 def _lacunae(space: Space, misses: list[ReceiptRow], needed: int) -> list[Step]:

@@ -19,8 +19,8 @@ class Files(Verbs):
     def space_name(self) -> str: ...
 
     @abstractmethod
-    def restore_backup(self, path: Path) -> int | None:
-        """Restore a backup and count its records. None unless this is an admin's empty space."""
+    def restore_backup(self, path: Path, dry_run: bool = False) -> int:
+        """Restore a backup and count its records. It takes an admin and an empty space."""
 
     def import_files(
         self, paths: str | Path | Iterable[str | Path], progress: Progress | None = None, **options: Unpack[Options]

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from hardwon.run import excerpt
+from hardwon.text import excerpt
 
+LONGEST_TASK = 99_000  # with the note of what was cut, it is within the limit on a task
 _OWN = ("id", "trajectory", "task_class", "stage", "diagnosis", "context", "tags", "occurred_at", "cost", "metrics")
 
 
@@ -33,7 +34,7 @@ def episode(task: str, reply: str, calls: list[dict[str, Any]], model: str | Non
     access = "direct" if any(not call.get("error") for call in calls) else "indirect"
     record = {
         "kind": "episode",
-        "task": task.strip()[:20_000],
+        "task": excerpt(task.strip(), LONGEST_TASK),
         "text": excerpt(reply).strip(),
         "actions": [call["name"] for call in calls],
         "provenance": {"tool_invocations": calls, "ground_truth_access": access, "model": model},

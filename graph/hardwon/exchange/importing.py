@@ -30,16 +30,20 @@ class Import:
         self._kinds: dict[str, str] = {}
         self._needs: dict[int, list[str]] = {}
         self._problems: dict[int, str] = {}
+        self._left_out: dict[int, str] = {}
         self._total = 0
 
-    def run(self, restore: Callable[[Path], int | None]) -> Imported:
+    def run(self, restore: Callable[[Path, bool], int]) -> Imported:
         dry_run = self._options.get("dry_run", False)
-        if len(self._files) == 1 and formats.is_backup(self._files[0]):
-            if not dry_run and not self._options.get("external") and (count := restore(self._files[0])) is not None:
-                return Imported(added=count, notes=["Restored the backup, with its ledger, states and receipts."])
-            self._notes.append(
-                "Only an admin's restore into an empty space keeps a backup's authors, states and ledger."
-            )
+        backups = [file for file in self._files if formats.is_backup(file)]
+        if backups and not self._options.get("records_only"):
+            if self._files[1:] or self._options.get("external"):
+                raise InvalidInputError(
+                    f"{backups[0]} is a backup, which is restored by itself and without --external. "
+                    "To bring in only its records, without their authors, standing and rulings, give --records-only."
+                )
+            note = "A backup is restored with its ledger, states and receipts."
+            return Imported(added=restore(backups[0], dry_run), notes=[note], dry_run=dry_run)
         self._survey()
         counts = self._send("Checking", self._batches(ordered=False), dry_run=True)
         if self._problems and not (dry_run or self._options.get("skip_invalid")):
@@ -50,7 +54,8 @@ class Import:
         if not dry_run:
             counts = self._send("Importing", self._batches(ordered=True), dry_run=False)
         problems = [problem for _, problem in sorted(self._problems.items())]
-        return Imported(**counts, problems=problems, notes=self._notes, dry_run=dry_run)
+        left_out = [why for _, why in sorted(self._left_out.items())]
+        return Imported(**counts, left_out=left_out, problems=problems, notes=self._notes, dry_run=dry_run)
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
         return enumerate(row for file in self._files for row in formats.read(file, self._options))
@@ -80,6 +85,8 @@ class Import:
             self._notes.append(
                 f"Column {name!r} is kept as metadata." + (f" Did you mean {near[0]!r}?" if near else "")
             )
+        if len(unknown) > 100:
+            self._notes.append(f"So are {len(unknown) - 100} more columns.")
 
     def _batches(self, ordered: bool) -> Iterator[dict[int, Row]]:
         """For writing, a batch stays open until it holds every row of the import that it links to."""
@@ -99,7 +106,7 @@ class Import:
         yield from [batch] if batch else []
 
     def _send(self, stage: str, batches: Iterator[dict[int, Row]], dry_run: bool) -> dict[str, Any]:
-        counts = dict.fromkeys(("added", "revised", "unchanged"), 0)
+        counts = dict.fromkeys(("added", "revised", "unchanged", "masked"), 0)
         for batch in batches:
             numbers, rows = list(batch), list(batch.values())
             result = self._ingest(
@@ -112,6 +119,7 @@ class Import:
             self._problems |= {
                 numbers[place]: f"{rows[place].place}: {problem}" for place, problem in result.problems.items()
             }
+            self._left_out |= {numbers[place]: f"{rows[place].place}: {why}" for place, why in result.left_out.items()}
             counts = {name: count + getattr(result, name) for name, count in counts.items()}
             self._progress(stage, numbers[-1] + 1, self._total)
         return counts

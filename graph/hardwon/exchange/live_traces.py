@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from hardwon import receipts
+from hardwon.credentials import mask
 from hardwon.errors import ForbiddenError, RefusedError
 from hardwon.evidence import conclude
 from hardwon.exchange import otel
@@ -25,7 +26,7 @@ def _hold(buffer: Space, spans: list[otel.Span]) -> None:
     """Keep the spans that have not been sent before."""
     known = {row.id for row in receipts.rows(buffer, actor=buffer.actor, served={span["trace"] for span in spans})}
     rows = (
-        ReceiptRow(f"{s['trace']}.{s['id']}", stamp(), buffer.actor, [s["trace"]], orjson.dumps(s).decode())
+        ReceiptRow(f"{s['trace']}.{s['id']}", stamp(), buffer.actor, [s["trace"]], orjson.dumps(mask(dict(s))).decode())
         for s in spans
     )
     buffer.store.put_receipts(buffer.name, [row for row in rows if row.id not in known])

@@ -18,6 +18,7 @@ class Options(TypedDict, total=False):
     dry_run: bool
     skip_invalid: bool
     external: bool
+    records_only: bool
     encoding: str
     day_first: bool | None
 
@@ -37,6 +38,8 @@ class Imported(Model):
     added: int = 0
     revised: int = 0
     unchanged: int = 0
+    masked: int = 0
+    left_out: list[str] = []
     problems: list[str] = []
     notes: list[str] = []
     dry_run: bool = False

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, TypedDict
 
 from hardwon.exchange import chats
-from hardwon.run import excerpt
+from hardwon.text import excerpt
 
 _REMOTE_PARENT = 0x200
 _MESSAGE = re.compile(r"((?:gen_ai\.prompt|llm\.input_messages)\.\d+\.(?:message\.)?)role")
@@ -66,7 +66,7 @@ def _task(attributes: dict[str, Any]) -> str:
         for key, role in attributes.items()
         if role == "user" and (found := _MESSAGE.fullmatch(key))
     ]
-    return chats.prose([*asked, *older][-1:])[:20_000]
+    return chats.prose([*asked, *older][-1:])
 
 
 def _first(attributes: dict[str, Any], *keys: str) -> Any:

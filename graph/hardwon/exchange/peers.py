@@ -67,5 +67,7 @@ class Backup:
             self._erased.add(node["id"])
             return
         record = node["content"] | {"id": node["id"], "kind": state["kind"]}
+        if "outcome" in state:
+            record["outcome"] = state["outcome"]
         record["links"] = [link for link in record.get("links", ()) if link["to"] not in self._erased]
         yield Row(place, record, columns.marks(state))

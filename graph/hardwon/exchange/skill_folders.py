@@ -41,7 +41,7 @@ def _notice(verbs: Verbs, stored: Stored) -> Iterator[str]:
 def _body(method: Method, description: str) -> str:
     sections: dict[str, list[Any]] = {
         "Preconditions": method.preconditions,
-        "Steps": method.parts(),
+        "Steps": method.steps_to_show(),
         "Decision points": method.decision_pivots,
         "Expected outputs": method.expected_outputs,
         "Known failure modes": method.failure_modes,
@@ -111,7 +111,7 @@ def _skills(verbs: Verbs, promoted_only: bool, taken: Callable[[str], bool]) -> 
     found: dict[str, dict[str, bytes]] = {}
     for stored in verbs.each(kind="method", status="promoted" if promoted_only else None):
         held = stored.quarantined or stored.proposal or stored.status == "deprecated"
-        if isinstance(method := stored.record, Method) and not held:
+        if isinstance(method := stored.record, Method) and not held and not stored.blocked:
             base = skills.slug(method.headline())[:56].strip("-") or "method"
             names = (base if number == 1 else f"{base}-{number}" for number in count(1))
             name = next(name for name in names if name not in found and not taken(name))

@@ -33,6 +33,7 @@ class Region(Model):
 class Frontier(Model):
     regions: list[Region]
     lacunae: list[Brief]
+    unmapped: int = Field(description=f"Ideas older than the newest {MAPPED}, which no region covers.")
 
 
 class Regions(Model):
@@ -43,7 +44,8 @@ class Regions(Model):
 
     def frontier(self, limit: int = 5) -> Frontier:
         hopeful = (region for region in self.regions if region.successes >= region.failures)
-        return Frontier(regions=sorted(hopeful, key=lambda region: -region.promise)[:limit], lacunae=self.lacunae)
+        best = sorted(hopeful, key=lambda region: -region.promise)[:limit]
+        return Frontier(regions=best, lacunae=self.lacunae, unmapped=self.unmapped)
 
 
 def cluster(vectors: Vectors, least: float) -> tuple[list[list[int]], list[tuple[int, int]]]:

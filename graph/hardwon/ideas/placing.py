@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from hardwon import reading, text
+from hardwon.credentials import mask_text
 from hardwon.ideas.outcomes import Explored, outcomes
 from hardwon.ledger import Space, View
 from hardwon.records.base import Model, Words
@@ -25,6 +26,7 @@ class Novelty(Model):
     text: str
     score: float = Field(description="0 for a repeat, towards 1 for new ground.")
     nearest: list[Neighbour]
+    unread: int = Field(0, description="Characters at the end of a long text that were not compared.")
     failed_nearby: list[Brief] = Field(description="Near ideas that failed, and anti-patterns that it resembles.")
 
 
@@ -41,6 +43,7 @@ def _place(view: View, candidate: str, entry: Entry) -> Novelty:
         text=candidate,
         score=likeness.novelty(near),
         nearest=nearest,
+        unread=sum(map(len, text.chunks(candidate)[1:])),
         failed_nearby=[reading.brief(view, node) for node in [*failed, *lessons.values()]],
     )
 
@@ -52,6 +55,7 @@ def _entries(space: Space, candidates: list[str]) -> list[Entry]:
 
 def novelty(space: Space, text: Words) -> Novelty:
     """How far an idea lies from all that was explored, with its nearest ideas. It stores nothing."""
+    text = mask_text(text)
     [entry] = _entries(space, [text])
     with space.read() as view:
         return _place(view, text, entry)
@@ -61,6 +65,7 @@ def diverse(
     space: Space, texts: Annotated[list[Words], Field(min_length=1, max_length=1000)], *, count: Limit = 3
 ) -> Page[Novelty]:
     """From a batch of ideas, those farthest from what is stored and from each other."""
+    texts = [mask_text(each) for each in texts]
     entries = _entries(space, texts)
     with space.read() as view:
         placed = [_place(view, each, entry) for each, entry in zip(texts, entries, strict=True)]

@@ -3,10 +3,13 @@
 import secrets
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
+from hardwon.credentials import mask_text
 from hardwon.errors import RefusedError
+from hardwon.ledger import clock
 from hardwon.ledger.events import apply, canonical_json, chain_hash, difference, digest, new_id, stamp
 from hardwon.ledger.view import PAGE, View
 from hardwon.records.base import SYSTEM_PREFIX
@@ -17,19 +20,36 @@ if TYPE_CHECKING:
     from hardwon.ledger.space import Space
 
 
+_STANDING = {
+    *("status", "retracted", "quarantined", "proposal", "successors", "undermined", "degraded", "outcome"),
+    *("warnings", "objections", "conflicts", "members", "resolution"),
+}
+"""A change in any of these may change a curator's mind. A further outcome does not count, or a busy method could never
+be decided on."""
+
+
 class Change(View):
     """A locked space. It shows its own events at once, and stores them when the transaction ends."""
 
     def __init__(self, space: Space, session: Session, unfinished: bool) -> None:
         super().__init__(space, session, None, unfinished)
         self.head.salt = self.head.salt or secrets.token_hex(16)
-        earliest = stamp(datetime.fromisoformat(self.head.at) + timedelta(microseconds=1)) if self.head.at else ""
-        self.now = max(stamp(), earliest)  # rises even when the clock does not
+        self.clock = datetime.now(UTC)
         self._first_seq, self._saved_head = self.head.seq, replace(self.head)
         self._unsaved: set[tuple[str | None, str]] = set()
         self._events: list[Event] = []
         self._before: dict[str, Node | None] = {}
         self._entries: dict[str, dict[int, Entry | None]] = {}
+
+    @cached_property
+    def now(self) -> str:
+        """The time of this transaction's events."""
+        if not self.head.at:
+            return stamp(self.clock)
+        if clock.ran_ahead(self.session, self.clock):
+            self.head.setbacks = [*self.head.setbacks, self.head.seq + 1][-clock.SETBACKS_KEPT :]
+            return stamp(self.clock)
+        return max(stamp(self.clock), clock.just_after(self.head.at))
 
     def _forget(self) -> None:
         """What a transaction has read or written stays with it."""
@@ -53,6 +73,8 @@ class Change(View):
         patch = difference(node.state, new)
         if not patch and not note:
             return node
+        if node.state and (note or not _STANDING.isdisjoint(patch)):
+            new["changed_at"] = patch["changed_at"] = self.head.seq + 1
         body = {"type": type_, "actor": self.me, "patch": patch} | ({"note": note} if note else {})
         fields = (self.head.seq + 1, self.now, id, canonical_json(body).decode())
         self._events.append(Event(*fields, chain_hash(self.head.hash, *fields)))
@@ -70,9 +92,9 @@ class Change(View):
         if keys != self[id].keys:
             self._put(replace(self[id], keys=keys))
 
-    def destroy(self, id: str, note: str | None = None) -> None:
+    def destroy(self, id: str, note: str | None = None, keys: dict[str, str] | None = None) -> None:
         """Leave a tombstone. Without its salt, the digest in the ledger says nothing of the content."""
-        self._put(replace(self.update(id, "erased", note, erased=True), content={}, salt="", keys={}))
+        self._put(replace(self.update(id, "erased", note, erased=True), raw={}, salt="", keys=keys or {}))
         self.head.erasures += 1
 
     def actor(self, name: str) -> str:
@@ -86,7 +108,8 @@ class Change(View):
     def note(self, text: str) -> str:
         """Keep a reason as erasable content, and give the id by which an event cites it."""
         author = self.actor(self.space.actor)
-        return self.create(new_id(f"{SYSTEM_PREFIX}note"), "note", {"text": text}, author=author).id
+        content = {"text": mask_text(text)}
+        return self.create(new_id(f"{SYSTEM_PREFIX}note"), "note", content, author=author, screened=True).id
 
     def index(self, id: str, part: int, entry: Entry | None) -> None:
         self._entries.setdefault(id, {})[part] = entry

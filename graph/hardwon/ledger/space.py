@@ -8,6 +8,7 @@ from typing import Any
 
 from hardwon.embedding import Embedder
 from hardwon.ledger.change import Change
+from hardwon.ledger.clock import position_at
 from hardwon.ledger.events import stamp
 from hardwon.ledger.view import View
 from hardwon.records.base import Role, reaches
@@ -30,6 +31,8 @@ class Space:
     """From a prompt to a model's name and its answer."""
     cache: dict[Any, Node] = field(default_factory=dict)
     """Actors, policies and tokens, each under a key that changes when it does."""
+    tidied: dict[str, datetime] = field(default_factory=dict)
+    """When this process last aged each space's receipts."""
 
     def may(self, role: Role) -> bool:
         return reaches(self.role, role)
@@ -37,7 +40,7 @@ class Space:
     @contextmanager
     def read(self, as_of: datetime | None = None, unfinished: bool = False) -> Iterator[View]:
         with self.store.read(self.name) as session:
-            yield View(self, session, session.position(stamp(as_of)) if as_of else None, unfinished)
+            yield View(self, session, position_at(session, stamp(as_of)) if as_of else None, unfinished)
 
     def commit[T](self, decide: Callable[[Change], T], unfinished: bool = False) -> T:
         """Lock the head, let `decide` record its events, and store them with the states that they lead to."""

@@ -85,6 +85,11 @@ class View:
                 f"The embedder gives {vectors.shape[-1]} dimensions and this space has {self.head.dimension}. "
                 "Use the model that it was indexed with, or run `reindex`."
             )
+        if not self.space.embedder.has_signature(self.head.signature):
+            raise RefusedError(
+                f"Space {self.space.name!r} was indexed with another function of the same name, {self.head.model!r}. "
+                "Open it with that function, or run `reindex` to change to this one."
+            )
 
     def _admit(self, nodes: Sequence[Node]) -> list[Node]:
         """Rows from the store as this view sees them."""

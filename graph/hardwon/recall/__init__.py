@@ -1,24 +1,24 @@
 """Recall: find, score, check, expand, assess, record."""
 
-from typing import Annotated, Any, Literal, Unpack
+from datetime import UTC, datetime
+from typing import Any, Literal, Unpack
 
 import orjson
-from pydantic import Field
 from pydantic_core import to_jsonable_python
 
-from hardwon import disputes, reading
+from hardwon import credentials, disputes, receipts, text
 from hardwon.ledger import Space, View, new_id, stamp
 from hardwon.reading import Filters
 from hardwon.recall import assessment, expansion, selection
+from hardwon.recall.checking import check
 from hardwon.recall.packet import Hit, Packet
-from hardwon.recall.query import Query, Strategy
+from hardwon.recall.query import PerSection, Query, Strategy
 from hardwon.receipts import RELATED
 from hardwon.records.base import Context, Time, Words
-from hardwon.records.views import Page
 from hardwon.rules import conflicts
 from hardwon.store.base import ReceiptRow
 
-PerSection = Annotated[int, Field(ge=1, le=200)]
+__all__ = ["check", "recall"]
 
 
 def recall(
@@ -34,7 +34,13 @@ def recall(
     **filters: Unpack[Filters],
 ) -> Packet:
     """What is known about a task: methods, warnings, past episodes and knowledge, with conflicts and provenance."""
-    query = Query.of(space, task, context or {}, limit, as_of, strategy, risk == "high", rerank, filters)
+    given = {"task": task, "context": context or {}}
+    asked = credentials.mask(given)
+    task, context = asked["task"], asked["context"]
+    [vector] = space.embedder([task])
+    query = Query(
+        task, vector, asked["context"], limit, as_of or datetime.now(UTC), strategy, risk == "high", rerank, filters
+    )
     with space.read(as_of) as view:
         chosen = selection.select(view, query)
         sections = expansion.expand(view, query, chosen)
@@ -49,11 +55,27 @@ def recall(
             conflicts=contested,
             omitted=list(chosen.omitted.values()),
             assessment=assessment.assess(sections, contested, chosen),
+            notes=_notes(task, asked != given, chosen),
             receipt=new_id("receipt"),
         )
+        policy = view.policy
+    receipts.tidy_if_due(space, policy)
     request = {"context": context, "limit": limit, "as_of": as_of, "strategy": strategy, "risk": risk, "rerank": rerank}
     _record(view, packet, sections, request | filters)
     return packet
+
+
+def _notes(task: str, masked: bool, chosen: selection.Selection) -> list[str]:
+    notes = []
+    if masked:
+        notes.append("A credential in the task or its context was masked.")
+    if len(read := text.chunks(task)[0]) < len(task.rstrip()):
+        notes.append(
+            f"Of the task's {len(task):,} characters, only about the first {len(read):,} were read for meaning."
+        )
+    if chosen.unnamed:
+        notes.append(f"At least {chosen.unnamed} more matches were held back.")
+    return notes
 
 
 def _record(view: View, packet: Packet, sections: dict[str, list[Hit]], request: dict[str, Any]) -> None:
@@ -64,6 +86,7 @@ def _record(view: View, packet: Packet, sections: dict[str, list[Hit]], request:
     ]
     detail = {
         "task": packet.task,
+        "role": view.space.role,
         "request": to_jsonable_python({name: value for name, value in request.items() if value}),
         "position": view.head.seq,
         "ranking": ranking,
@@ -76,17 +99,3 @@ def _record(view: View, packet: Packet, sections: dict[str, list[Hit]], request:
     ids = [*served, *(RELATED + id for id in sorted(named.difference(served)))]
     row = ReceiptRow(packet.receipt, stamp(), view.space.actor, ids, orjson.dumps(detail).decode())
     view.space.store.put_receipts(view.space.name, [row])
-
-
-def check(space: Space, plan: Words, *, context: Context | None = None, limit: PerSection = 5) -> Page[Hit]:
-    """The known failures that a plan resembles, as a whole or in any of its lines."""
-    lines = [line for line in plan.splitlines() if line.strip()][:50]
-    best: dict[str, Hit] = {}
-    with space.read() as view:
-        for text in dict.fromkeys([plan, *lines]):
-            query = Query.of(
-                space, text, context or {}, limit, None, "best", False, False, reading.Filters(kind="anti_pattern")
-            )
-            for hit in expansion.expand(view, query, selection.select(view, query))["warnings"]:
-                best[hit.id] = max(hit, best.get(hit.id, hit), key=lambda each: each.score)
-    return Page[Hit](items=sorted(best.values(), key=lambda hit: -hit.score)[:limit])

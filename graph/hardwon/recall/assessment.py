@@ -54,7 +54,7 @@ def _verdict(
             else "Nothing stored is close to this task. Work it out"
         )
         return "out_of_scope", f"{found}, then report how it went."
-    if best and best.support in ("speculative", "stale", "blocked"):
+    if best and best.support in ("speculative", "stale"):
         return "no_evidence", f"The best match is {best.support}. Try it with care, then report the outcome."
     return (
         None,

@@ -43,7 +43,7 @@ def _with_aimed_warnings(view: View, query: Query, methods: list[Scored], trigge
     aimed: dict[str, Scored] = {}
     for method in methods:
         for node in view.many(method.node.state.get("warnings", ())).values():
-            if node.live and not applicability.obstacle(node.record, query.context):
+            if node.live and not node.obstacle and not applicability.obstacle(node.record, query.context):
                 aimed.setdefault(node.id, Scored(node, {"aimed_at_method": method.score}, method.relevance))
     return list((aimed | {each.node.id: each for each in triggered}).values())
 
@@ -59,8 +59,8 @@ def _freshness(view: View, query: Query, node: Node) -> float:
 
 def _support(view: View, query: Query, node: Node, freshness: float) -> Support:
     state, record = node.state, node.record
-    if state.get("undermined") or state.get("quarantined") or "severe" in state.get("objections", {}).values():
-        return "blocked"
+    if state.get("quarantined"):  # the caller's own
+        return "speculative"
     if "conflicts" in state and any(c.state["cause"] != "suspected" for c in conflicts.open_conflicts(view, [node])):
         return "conflicted"
     ends = (record.review_by, record.valid_until if isinstance(record, Claim) else None)
@@ -102,9 +102,7 @@ def _hit(view: View, query: Query, scored: Scored, held_back: Collection[str]) -
     if node.kind == "claim" and "confidence" in node.content:
         fields["confidence"] = round(node.content["confidence"] * freshness, 3)
     if fields["objections"]:
-        gravest = sorted(
-            fields["objections"], key=lambda id: node.state["objections"][id] not in ("severe", "challenge")
-        )
+        gravest = sorted(fields["objections"], key=lambda id: node.state["objections"][id] != "challenge")
         fields["caveats"] = [reading.brief(view, each) for each in view.many(gravest[:CAVEATS]).values()]
     return Hit(
         **fields,

@@ -10,10 +10,17 @@ from hardwon.recall.query import Strategy
 from hardwon.records.base import Model
 from hardwon.records.views import Brief, Stored
 
-Support = Literal["grounded", "inferred", "speculative", "conflicted", "stale", "blocked"]
+Support = Literal["grounded", "inferred", "speculative", "conflicted", "stale"]
 Unknown = Literal["not_retrieved", "no_evidence", "conflicting", "out_of_scope"]
 Reason = Literal[
-    "deprecated", "proposal", "quarantined", "precondition_failed", "transfer_limit", "other_context", "unproven"
+    "deprecated",
+    "proposal",
+    "quarantined",
+    "blocked",
+    "precondition_failed",
+    "transfer_limit",
+    "other_context",
+    "unproven",
 ]
 
 
@@ -26,7 +33,7 @@ class Hit(Stored):
     confidence: float | None = Field(None, description="A claim's stated confidence, times its freshness.")
     support: Support
     steer: Literal["toward", "away"] | None = None
-    caveats: list[Brief] = Field([], description="Objections, challenges and qualifications.")
+    caveats: list[Brief] = Field([], description="The gravest five of its `objections`.")
     around: list[Brief] = Field([], description="The episodes before and after it, when a trajectory was asked for.")
 
 
@@ -57,6 +64,7 @@ class Packet(Model):
     conflicts: list[Conflict]
     omitted: list[Omitted]
     assessment: Assessment
+    notes: list[str] = Field([], description="What was masked, left unread or left out.")
     receipt: str
 
     def to_prompt(self, max_tokens: int = 1500) -> str:

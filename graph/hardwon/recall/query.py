@@ -1,44 +1,33 @@
 """One question, embedded and ready to search with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Literal
+from functools import cached_property
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from hardwon import text
 from hardwon.embedding import Vectors
-from hardwon.ledger import Space
 from hardwon.reading import Filters
 from hardwon.records.base import Context
 
 Strategy = Literal["best", "explore", "adversarial"]
+PerSection = Annotated[int, Field(ge=1, le=200)]
 
 
 @dataclass(frozen=True)
 class Query:
     task: str
     vector: Vectors
-    terms: text.Terms
     context: Context
     limit: int
-    now: datetime
-    strategy: Strategy
-    proven_only: bool
-    rerank: bool
-    filters: Filters
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    strategy: Strategy = "best"
+    proven_only: bool = False
+    rerank: bool = False
+    filters: Filters = field(default_factory=Filters)
 
-    @classmethod
-    def of(
-        cls,
-        space: Space,
-        task: str,
-        context: Context,
-        limit: int,
-        as_of: datetime | None,
-        strategy: Strategy,
-        proven_only: bool,
-        rerank: bool,
-        filters: Filters,
-    ) -> Query:
-        terms = text.query_terms(text.hashed(text.words(task[:20_000])))
-        now = as_of or datetime.now(UTC)
-        return cls(task, space.embedder([task])[0], terms, context, limit, now, strategy, proven_only, rerank, filters)
+    @cached_property
+    def terms(self) -> text.Terms:
+        return text.query_terms(text.hashed(text.words(self.task[:20_000])))

@@ -101,7 +101,6 @@ def standing(view: View, query: Query, node: Node) -> dict[str, float]:
         "promoted": 0.04 * (state.get("status") == "promoted" or bool(state.get("crystallized"))),
         "corroborated": 0.02 * bool(state.get("corroborations")),
         "degraded": -0.1 * bool(state.get("degraded")),
-        "undermined": -0.1 * bool(state.get("undermined")),
         "synthetic": -0.1 * bool(content.get("provenance", {}).get("synthetic")) / (1 + successes),
     }
     if trials:

@@ -37,6 +37,8 @@ WIDEN = 8
 class Selection:
     sections: dict[str, list[Scored]] = field(default_factory=lambda: {name: [] for name in SECTIONS.values()})
     omitted: dict[str, Omitted] = field(default_factory=dict)
+    unnamed: int = 0
+    """Matches that were held back after `omitted` was full."""
     filtered: int = 0
     """Relevant records that the caller's filters left out."""
     matches: dict[str, list[float]] = field(default_factory=lambda: {name: [] for name in SECTIONS.values()})
@@ -155,11 +157,12 @@ def _choose(view: View, query: Query, found: dict[str, Found]) -> Selection:
             continue
         if not (held := _held_back(view, query, node)):
             section.append(each)
-        elif (
-            each.relevance >= view.policy.relevance_floor + STRONG * (not node.live)
-            and len(chosen.omitted) < 2 * query.limit
-        ):
+        elif each.relevance < view.policy.relevance_floor + (0 if node.live else STRONG):
+            continue
+        elif len(chosen.omitted) < 2 * query.limit:
             chosen.omitted[node.id] = _omission(node, *held)
+        else:
+            chosen.unnamed += 1
     if query.rerank:
         _rerank(query, chosen)
     return chosen
@@ -170,6 +173,8 @@ def _held_back(view: View, query: Query, node: Node) -> tuple[Reason, str] | Non
         return "quarantined", ""
     if node.state.get("proposal") or node.state.get("status") == "deprecated":
         return "proposal" if node.state.get("proposal") else "deprecated", ""
+    if node.obstacle:
+        return "blocked", node.obstacle
     if (
         query.proven_only
         and node.kind == "method"

@@ -1,6 +1,7 @@
 """Refusing input that cannot be stored, and saying what is wrong with it."""
 
 import math
+from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -9,10 +10,23 @@ from pydantic import (
     ValidationError,
 )
 
-from hardwon.errors import InvalidInputError
+from hardwon.errors import InvalidInputError, TooLargeError
 from hardwon.records.base import Provenance, Record
 
 MAX_DEPTH = 32
+MAX_CONTEXT_KEYS = 1000
+MAX_CONTEXT = 100_000
+
+
+def check_context(context: object, path: str = "context") -> None:
+    if not isinstance(context, Mapping):
+        return
+    texts = (part for pair in context.items() for part in pair if isinstance(part, str))
+    if len(context) > MAX_CONTEXT_KEYS or sum(map(len, texts)) > MAX_CONTEXT:
+        raise TooLargeError(
+            f"{path} may hold {MAX_CONTEXT_KEYS:,} keys and {MAX_CONTEXT:,} characters in all. "
+            "Keep it to the facts that preconditions test."
+        )
 
 
 def check_storable(value: Any, path: str, depth: int = 0) -> None:
@@ -48,4 +62,6 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
             elif not near and issubclass(model, Record):
                 message += "; the store sets author and states, and your own data goes in metadata"
         findings.append(f"{'.'.join(map(str, finding['loc'])) or 'input'}: {message}")
+    if error.error_count() > len(findings):
+        findings.append(f"and {error.error_count() - len(findings)} more")
     return "; ".join(findings)

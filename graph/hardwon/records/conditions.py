@@ -40,7 +40,14 @@ class Condition(Model):
         return self
 
     def __str__(self) -> str:
-        return self.text or f"{self.key} {_SIGNS.get(self.op, self.op)} {self.value}"
+        return self.text or self._test()
+
+    def _test(self) -> str:
+        return f"{self.key} {_SIGNS.get(self.op, self.op)} {self.value}"
+
+    def in_full(self) -> str:
+        """With its test as well, if it has both prose and a test."""
+        return f"{self.text} ({self._test()})" if self.text and self.key else str(self)
 
     def holds(self, context: Context) -> bool | None:
         """None when the context cannot tell: the condition is prose, or its key is missing or unreadable."""

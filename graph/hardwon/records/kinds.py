@@ -1,5 +1,6 @@
 """The kinds of record. A new kind takes a model here, a class in the ontology and a shape."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Literal, get_args
 
@@ -7,7 +8,7 @@ from pydantic import Field, JsonValue, ValidationError
 
 from hardwon.errors import InvalidInputError
 from hardwon.records.base import Id, Model, Name, Record, Scalar, Time
-from hardwon.records.checking import check_storable, explain
+from hardwon.records.checking import check_context, check_storable, explain
 from hardwon.records.conditions import Condition
 
 Outcome = Literal["success", "failure", "partial", "unknown"]
@@ -19,6 +20,10 @@ Composition = Literal[
 ]
 Cost = dict[str, float]
 """Amounts by resource, such as tokens, seconds or usd."""
+_LIST_ITEM = re.compile(
+    r"^[ \t#]*+(?:(?:step|phase) \d+[:.)]?|\d+[.)]|[-*])[ \t]*+[-\u2013\u2014]?[ \t]*+(.*\S)",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class Method(Record):
@@ -40,6 +45,15 @@ class Method(Record):
     def parts(self) -> list[str]:
         return [step for step in self.steps if step not in self.text]
 
+    def steps_to_show(self) -> list[str]:
+        """All the steps, or none if the text lists them all in order, as a skill's does."""
+        listed = iter(_LIST_ITEM.findall(self.text))
+        for step in self.steps:
+            first, *rest = step.strip().splitlines() or [""]
+            if first.strip() not in listed or not all(line.strip() in self.text for line in rest):
+                return self.steps
+        return []
+
 
 class AntiPattern(Record):
     kind: Literal["anti_pattern"] = "anti_pattern"
@@ -56,7 +70,7 @@ class AntiPattern(Record):
 
     def passages(self) -> list[str]:
         # A plan resembles the mistake or its trigger more than the whole account of it.
-        extra = [self.failed_pattern, *(c.text for c in self.triggering_conditions[:8])]
+        extra = [self.failed_pattern, *(c.text for c in self.triggering_conditions)]
         return list(dict.fromkeys([*super().passages(), *filter(None, extra)]))
 
 
@@ -267,6 +281,7 @@ def parse(given: object, place: str = "record") -> Record:
     kind = given.get("kind")
     if not isinstance(kind, str) or kind not in KINDS:
         raise InvalidInputError(f"{place}: kind: give one of {', '.join(KINDS)}.")
+    check_context(given.get("context"), f"{place}: context")
     check_storable(dict(given), place)
     try:
         return KINDS[kind].model_validate(given)

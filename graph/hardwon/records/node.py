@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypedDict, get_args
 
+from hardwon.credentials import mask
 from hardwon.records.base import Access, LinkType, Position, Record, first_line
 from hardwon.records.kinds import EPISODIC, KINDS, Judgment, Outcome
 
@@ -22,6 +23,9 @@ class State(TypedDict, total=False):
     author: str
     recorded_at: str
     links: dict[str, list[str]]
+    screened: bool  # its credentials were masked before it was written
+    masked: list[str]  # the fields that held any
+    changed_at: int  # the position of the last event that changed its standing
     # Standing
     status: Status
     validation_state: ValidationState
@@ -30,6 +34,7 @@ class State(TypedDict, total=False):
     override: str  # the note that gives the reason
     promoted_at: int
     shown: list[str]  # the warnings that its promotion settled
+    reinstated_at: int  # when a curator brought it back, against any ruling made before
     retracted: bool
     erased: bool
     # Versions
@@ -73,6 +78,8 @@ class State(TypedDict, total=False):
     best: str
     surprise: float
     counted: bool
+    day: str  # the day on which it counts as a trial
+    receipted: bool  # a recall by its author had served all that it used
     trial_of: list[str]
     # Ideas and claims
     novelty: float
@@ -91,9 +98,12 @@ class State(TypedDict, total=False):
     distilled: str  # the draft or concept that this record went into
     cursor: int
     missed_until: str
-    aged_until: str
+    askers: Marks  # on a lacuna, the actors whose recalls it came of
+    disowned_until: str  # on an actor, the time up to which its recalls were retracted
     llm_problem: str
     figures: dict[str, int]
+    # Tokens
+    barred: Marks  # the spaces from which its actor was erased
 
 
 @dataclass
@@ -101,7 +111,8 @@ class Node:
     id: str
     seq: int
     state: State
-    content: dict[str, Any] = field(default_factory=dict)
+    raw: dict[str, Any] = field(default_factory=dict)
+    """The content as it is stored. Only the stores, backups, audits and erasure read it. All else reads `content`."""
     salt: str = ""
     keys: dict[str, str] = field(default_factory=dict)
     """Look-up keys made from the content. They lie outside the ledger, so that erasure can destroy them."""
@@ -109,6 +120,30 @@ class Node:
     @property
     def kind(self) -> str:
         return self.state["kind"]
+
+    @property
+    def position(self) -> int:
+        return self.state.get("changed_at", self.seq)
+
+    @cached_property
+    def written(self) -> dict[str, Any]:
+        """What its author wrote. Earlier releases stored credentials, so theirs are masked here."""
+        if self.state.get("screened") or self.kind not in _WITH_TEXT:
+            return self.raw
+        return mask(self.raw)
+
+    @cached_property
+    def content(self) -> dict[str, Any]:
+        """The same, with an outcome that was attached later."""
+        if self.raw and (outcome := self.state.get("outcome", "unknown")) != self.raw.get("outcome", "unknown"):
+            return self.written | {"outcome": outcome}
+        return self.written
+
+    @property
+    def masked_fields(self) -> list[str]:
+        if self.state.get("screened"):
+            return self.state.get("masked", [])
+        return [name for name, value in self.written.items() if value != self.raw[name]]
 
     @cached_property
     def record(self) -> Record:
@@ -142,6 +177,15 @@ class Node:
         return self.lane in LIVE_LANES
 
     @property
+    def obstacle(self) -> str | None:
+        """Why it is blocked, if it is. What is blocked is never served as advice."""
+        if self.state.get("undermined"):
+            return "it rests on a record that was retracted or deprecated"
+        if "severe" in self.state.get("objections", {}).values():
+            return "a severe objection stands against it"
+        return None
+
+    @property
     def concern(self) -> str | None:
         """The weightiest reason for which it awaits a curator."""
         state = self.state
@@ -161,6 +205,8 @@ class Node:
             return state["verdict"]
         if state.get("reviewed_at"):
             return None
+        if self.kind == "objection" and self.content.get("severity") == "severe" and self.targets("about"):
+            return "objection"
         if state.get("restates"):
             return "restatement"
         if "wrong_credit" in state.get("flags", ()):
@@ -175,6 +221,7 @@ class Node:
         return self.keys | {slot: value for slot, value in derived.items() if value}
 
 
+_WITH_TEXT = {*KINDS, "note", "source"}
 KEYS = ("fingerprint", "family", "trial", "dated")
 SLOTS = ("kind", "author", "concern", "status", *KEYS)
 LIVE_LANES = ("method", "anti_pattern", "episode", "idea", "knowledge")

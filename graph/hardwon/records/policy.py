@@ -18,6 +18,7 @@ class Policy(Model):
     relevance_floor: Share = Field(0.2, description="The least match of meaning and wording that recall serves.")
     half_life_days: float = Field(180, gt=0, description="How fast freshness and a claim's confidence decay.")
     receipt_days: int = Field(90, ge=0, le=36_500, description="After this, receipts keep only who, what and when.")
+    receipt_expiry_days: int = Field(365, ge=0, le=36_500, description="After this, receipts are deleted.")
     distil_after: int = Field(3, ge=2, le=20, description="Like episodes needed for a draft.")
     nli: bool = Field(False, description="Have consolidation look for contradictions with an NLI model (models extra).")
     shapes: Words | None = Field(None, description="House rules: SHACL Core shapes, in Turtle.")

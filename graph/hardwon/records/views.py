@@ -43,6 +43,7 @@ class Stored(Model):
     text: str = ""
     author: str
     recorded_at: Time
+    position: int = Field(description="Where in the ledger its standing last changed. Pass it to a decision as `seen`.")
     version: int = 1
     status: Status | None = None
     validation_state: ValidationState
@@ -51,12 +52,16 @@ class Stored(Model):
     retracted: bool = False
     erased: bool = False
     degraded: bool = False
+    blocked: bool = Field(
+        False, description="It rests on a withdrawn record or has a severe objection, so recall omits it."
+    )
     proposal: bool = False
     synthetic: bool = False
     superseded_by: list[str] = []
     replacement: str | None = None
     override: str | None = Field(None, description="Why a curator promoted it past a failing gate.")
     flags: list[str] = []
+    masked: list[str] = Field([], description="The fields in which a credential was replaced by `<masked>`.")
     attribution: Attribution
     links: list[Link] = []
     warned_by: list[str] = []

@@ -1,8 +1,7 @@
 """Finding conflicts as records are written. The store never picks a winner."""
 
 import re
-from collections.abc import Iterable, Iterator
-from difflib import SequenceMatcher
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import batched
 from typing import Literal
 
@@ -46,9 +45,9 @@ def join(change: Change, conflict: str, members: Iterable[str]) -> None:
         change.update(id, "conflicted", conflicts={conflict: True})
 
 
-def raise_conflict(change: Change, cause: Cause, members: list[str]) -> None:
-    """Open one, unless these records have had it before: a settled conflict stays settled."""
-    id = f"{SYSTEM_PREFIX}conflict:{change.key(cause, sorted(members))[:12]}"
+def raise_conflict(change: Change, cause: Cause, members: list[str], after: Sequence[str] = ()) -> None:
+    """Open one, unless these records have had it before. It opens again only `after` rulings that no longer hold."""
+    id = f"{SYSTEM_PREFIX}conflict:{change.key(cause, sorted(members), *sorted(after))[:12]}"
     if not change.get(id):
         change.create(id, "conflict", {}, cause=cause, members=dict.fromkeys(members, True))
         for member in members:
@@ -104,9 +103,13 @@ def compare_values(change: Change, node: Node) -> None:
     rivals = [n for n in family if n.live and _value(n) != _value(node) and overlap(node.record, n.record)]
     known = change.many(id for rival in rivals for id in rival.state.get("conflicts", ()))
     disputes = [conflict for conflict in known.values() if conflict.state["cause"] == "value"]
+    overturned = []
     for settled in (conflict for conflict in disputes if conflict.state.get("resolution") in ("keep", "dismiss")):
         members = change.many(settled.state["members"])
-        if _value(node) in map(_value, members.values()):
+        alike = [member for member in members.values() if _value(member) == _value(node)]
+        if alike and any(each.state.get("reinstated_at", 0) >= settled.position for each in [node, *alike]):
+            overturned.append(settled.id)
+        elif alike:
             rivals = [rival for rival in rivals if rival.id not in members]
             kept = members.get(settled.state.get("kept", ""))
             if kept and kept.live and _value(kept) != _value(node):  # the curator has ruled on this value
@@ -117,7 +120,7 @@ def compare_values(change: Change, node: Node) -> None:
     if rivals and running:
         join(change, running.id, ids)
     elif rivals:
-        raise_conflict(change, "value", ids)
+        raise_conflict(change, "value", ids, overturned)
 
 
 def statement(record: Record) -> str:
@@ -126,7 +129,7 @@ def statement(record: Record) -> str:
 
 def _tokens(text: str) -> list[str]:
     text = re.sub(r"\b(?:can|won)['’]t\b", "not", text.casefold())
-    return re.findall(r"\w+(?:[-.,:/]\w+)*|#", re.sub(r"n['’]t\b", " not", text))[:200]
+    return re.findall(r"\w+(?:[-.,:/]\w+)*|#", re.sub(r"n['’]t\b", " not", text))
 
 
 def _is_quantity(token: str) -> bool:
@@ -139,11 +142,10 @@ def seem_to_contradict(one: str, other: str) -> bool:
     plain_a, plain_b = ([token.removesuffix("s") for token in tokens if token not in _NEGATIONS] for tokens in (a, b))
     if plain_a == plain_b:
         return len(plain_a) > 1 and (len(a) - len(b)) % 2 == 1
-    edits = [edit for edit in SequenceMatcher(None, a, b, autojunk=False).get_opcodes() if edit[0] != "equal"]
-    if len(edits) != 1 or len(a) != len(b) or len(a) < 3:
+    if len(a) != len(b) or len(a) < 3:
         return False
-    _, start, end, _, _ = edits[0]
-    if end - start != 1 or not (_is_quantity(a[start]) and _is_quantity(b[start])):
+    start, *others = (place for place in range(len(a)) if a[place] != b[place])
+    if others or not (_is_quantity(a[start]) and _is_quantity(b[start])):
         return False
     # In "Server 3 is down" the number names the subject, so "Server 4 is down" is about something else.
     names_subject = start > 0 and (

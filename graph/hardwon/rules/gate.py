@@ -8,6 +8,7 @@ from hardwon.records.base import Model
 from hardwon.records.kinds import AntiPattern, Benchmark, Cost, Method
 from hardwon.records.node import Node
 from hardwon.rules import conflicts, statistics, tracks
+from hardwon.rules.backing import Backing, backing, failures_behind
 from hardwon.rules.comparison import compare
 
 
@@ -21,6 +22,7 @@ class Gate(Model):
     id: str
     passed: bool
     checks: list[Check]
+    backing: Backing | None = None
     amplifies: bool = False
     """It beats a named baseline at equal budget."""
 
@@ -122,9 +124,7 @@ def _method_checks(view: View, node: Node, gains: list[tuple[bool, str]]) -> lis
 
 def _anti_pattern_checks(view: View, node: Node) -> list[Check]:
     lesson = cast("AntiPattern", node.record)
-    direct = [*view.many(node.targets("derived_from")).values(), *view.pointing_at([node.id], "supports")]
-    linked = {each.id: each for each in [*direct, *tracks.drawn_on(view, node)]}.values()
-    failures = sum(tracks.counts(each) and each.state["outcome"] != "success" for each in linked)
+    failures = len(failures_behind(view, node))
     stated = len(lesson.evidence) + len(node.state.get("corroborations", ()))
     missing = (
         f"it states no {name.replace('_', ' ')}"
@@ -156,7 +156,8 @@ def evaluate(view: View, node: Node) -> Gate:
             0, Check(name="standing", passed=False, detail="it is retracted, superseded, deprecated or only proposed")
         )
     amplifies = any(ok for ok, _ in gains)
-    return Gate(id=node.id, passed=all(check.passed for check in checks), checks=checks, amplifies=amplifies)
+    passed = all(check.passed for check in checks)
+    return Gate(id=node.id, passed=passed, checks=checks, backing=backing(view, node), amplifies=amplifies)
 
 
 def promotion(change: Change, node: Node) -> dict[str, Any]:

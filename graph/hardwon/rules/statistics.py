@@ -26,12 +26,17 @@ def interval(successes: int, trials: int) -> tuple[float, float]:
     return lower_bound(successes, trials - successes), round(1 - lower_bound(trials - successes, successes), 4)
 
 
-def observe(track: dict[str, Any], success: bool) -> None:
+def observe(track: dict[str, Any], success: bool, watched: bool = True) -> None:
     """Count an operational outcome, and step a CUSUM that tests the usual success rate against a fall to under half."""
-    attempts, passes = track.get("attempts", 0), track.get("passes", 0)
+    attempts, passes = track.get("attempts", 0) - track.get("unwatched", 0), track.get("passes", 0)
+    track["attempts"] = track.get("attempts", 0) + 1
+    if not watched:
+        track["unwatched"] = track.get("unwatched", 0) + 1
+        return
+    track["passes"] = passes + success
     if not track.get("alarm"):  # the usual rate stands still while an alarm builds up
         track["usual"] = round(min(max((passes + 1) / (attempts + 2), 0.6), 0.85), 2)
     usual, fallen = track["usual"], 0.47 * track["usual"]
     step = log(fallen / usual) if success else log((1 - fallen) / (1 - usual))
     alarm = min(max(track.get("alarm", 0) + step, 0.0), 1.5 * ALARM)  # the ceiling lets a mended method recover
-    track.update(alarm=round(alarm, 4), attempts=attempts + 1, passes=passes + success)
+    track["alarm"] = round(alarm, 4)

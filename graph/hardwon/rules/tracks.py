@@ -5,6 +5,7 @@ A track has a bounded size, so a report costs the same on a method with fifty ep
 
 from collections.abc import Iterable
 from copy import deepcopy
+from datetime import datetime
 from typing import Any, cast
 
 import numpy as np
@@ -21,6 +22,8 @@ from hardwon.store.base import LEARNED, Entry
 Track = dict[str, Any]
 BREADTH_KEPT = 20
 LESSONS_KEPT = 32
+REGULAR = 5
+"""An actor with this many successful trials of a method is one of its regular users."""
 
 
 def episode_of(node: Node) -> Episode:
@@ -44,10 +47,16 @@ def teaches(node: Node) -> bool:
 
 
 def occasion(node: Node) -> tuple[str, str]:
-    """The task and the day. A time in the future counts as the day of the report."""
-    episode, reported = episode_of(node), node.state["recorded_at"][:10]
-    day = min(episode.occurred_at.date().isoformat(), reported) if episode.occurred_at else reported
+    """The task and the day. An episode that an earlier release stored counts on the day that it states."""
+    episode = episode_of(node)
+    day = node.state.get("day") or datetime.fromisoformat(node.state["began_at"]).date().isoformat()
     return canonical(episode.task or episode.headline()), day
+
+
+def has_receipt(node: Node) -> bool:
+    if "day" in node.state:
+        return node.state.get("receipted", False)
+    return "receipt" in node.content and "use_without_receipt" not in node.state.get("flags", ())
 
 
 def summary(track: Track) -> TrackRecord:
@@ -60,7 +69,14 @@ def resource_key(view: View, resource: str) -> str:
     return f"{SYSTEM_PREFIX}resource:{view.key(resource)[:8]}"
 
 
-def tally(view: Change, track: Track, node: Node, first: bool) -> None:
+def _is_watched(track: Track, node: Node, first: bool) -> bool:
+    """Whether an outcome bears on the alarm. A repeat does only from a regular user, or anyone could set it off."""
+    if node.state.get("quarantined"):
+        return False
+    return first or bool(track.get("reporters", {}).get(node.state["author"], 0) >= REGULAR)
+
+
+def tally(view: Change, method: Node, track: Track, node: Node, first: bool) -> None:
     """Add one episode's outcome. `first` says that it is the first attempt at its task on its day."""
     episode, success = episode_of(node), node.state["outcome"] == "success"
 
@@ -70,12 +86,13 @@ def tally(view: Change, track: Track, node: Node, first: bool) -> None:
     if not operational(node):
         add("rehearsals")
         return
-    statistics.observe(track, success)
+    statistics.observe(track, success, _is_watched(track, node, first))
+    add("without_receipt", not has_receipt(node))
     if success:
         track["worked"] = max(track.get("worked", ""), occasion(node)[1])
     for resource, amount in episode.cost.items() if node.live else ():
         spent, key = track.setdefault("cost", {}), resource_key(view, resource)
-        if key in spent or len(spent) < BREADTH_KEPT:
+        if key in spent or len(spent) < BREADTH_KEPT or resource in method.content.get("resource_profile", ()):
             if key not in spent and not view.get(key):  # events hold no text, so the name has a node of its own
                 view.create(key, "resource", {"name": resource})
             total, runs = spent.get(key, (0, 0))
@@ -83,6 +100,8 @@ def tally(view: Change, track: Track, node: Node, first: bool) -> None:
     if first:
         add("trials")
         add("successes", success)
+        reporters = track.setdefault("reporters", {})
+        reporters[node.state["author"]] = reporters.get(node.state["author"], 0) + success
         add("checked", node.state["access"] == "direct")
         for name, value in zip(("tasks", "days"), occasion(node), strict=True):
             if len(seen := track.setdefault(name, {})) < BREADTH_KEPT:
@@ -93,12 +112,19 @@ def methods_used(view: View, node: Node) -> list[Node]:
     return [used for used in view.many(node.targets("used")).values() if used.kind == "method"]
 
 
+def knows_reporters(method: Node) -> bool:
+    """A track that an earlier release kept does not, until it is next recounted."""
+    track = method.state.get("track", {})
+    return "without_receipt" in track or not track.get("attempts")
+
+
 def count(change: Change, node: Node) -> None:
     """Add a newly counted episode to the methods that it used."""
     key, firsts = change.key("trial", *occasion(node)), []
     methods = methods_used(change, node)
     earlier = [each for each in change.find("trial", key) if counts(each)] if methods else []
-    if any(each.seq > node.seq for each in earlier):  # its outcome came late, and it displaces a retry
+    displaces_a_retry = any(each.seq > node.seq for each in earlier)  # because its outcome came late
+    if displaces_a_retry or not all(map(knows_reporters, methods)):
         change.update(node.id, "counted", counted=True)
         recount(change, [method.id for method in methods])
         return
@@ -106,7 +132,7 @@ def count(change: Change, node: Node) -> None:
         track, lessons = deepcopy(method.state.get("track", {})), dict(method.state.get("lessons", {}))
         if operational(node) and not any(method.id in each.state.get("trial_of", ()) for each in earlier):
             firsts.append(method.id)
-        tally(change, track, node, method.id in firsts)
+        tally(change, method, track, node, method.id in firsts)
         _store(change, method.id, track, lessons | ({node.id: node.seq} if teaches(node) else {}))
     _mark(change, node, firsts)
 
@@ -124,7 +150,7 @@ def recount(change: Change, ids: Iterable[str]) -> None:
                 if operational(node) and occasion(node) not in seen:
                     seen.add(occasion(node))
                     firsts.append(id)
-                tally(change, track, node, id in firsts)
+                tally(change, change[id], track, node, id in firsts)
                 if node.seq <= promoted_at:
                     track["alarm"] = 0
                 if teaches(node):

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from importlib.resources import files
 from typing import NamedTuple, Protocol
 
@@ -25,6 +26,8 @@ class Head:
     salt: str = ""
     model: str = ""
     dimension: int = 0
+    signature: list[float] = field(default_factory=list)  # of the embedder, where its name does not identify it
+    setbacks: list[int] = field(default_factory=list)  # the events whose time is earlier than that of the one before
     policy: str = ""
     erasures: int = 0
     pending: str = ""  # unfinished work. It starts with "erase", "reindex", or "restore" and the backup's hash
@@ -36,6 +39,10 @@ class Event(NamedTuple):
     subject: str
     body: str
     hash: str
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromisoformat(self.at)
 
 
 class Entry(NamedTuple):
@@ -97,8 +104,8 @@ class Session(Protocol):
 
     def histories(self, ids: Collection[str]) -> list[Event]: ...
 
-    def position(self, at: str) -> int:
-        """The last event at or before that time."""
+    def position(self, at: str, after: int) -> int:
+        """Of the events past a position, the latest at or before that time. 0 if there is none."""
 
     def entries(self, ids: Collection[str], part: int | None = None) -> list[Entry]: ...
 

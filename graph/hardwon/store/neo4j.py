@@ -4,10 +4,12 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import batched
+from threading import Lock
 from typing import Any
 
-from neo4j import READ_ACCESS, WRITE_ACCESS, GraphDatabase, exceptions
+from neo4j import READ_ACCESS, WRITE_ACCESS, Driver, GraphDatabase, exceptions
 
+from hardwon import forks
 from hardwon.errors import UnavailableError
 from hardwon.store import neo4j_index, neo4j_schema
 from hardwon.store.base import ReceiptRow
@@ -55,30 +57,40 @@ def _runner(target: Any) -> neo4j_index.Run:
 class Neo4jStore:
     def __init__(self, address: str) -> None:
         password = os.environ.get("NEO4J_PASSWORD")
-        self._database = os.environ.get("NEO4J_DATABASE", "neo4j")
-        with _translated():
-            self._driver = GraphDatabase.driver(
-                address,
-                auth=(os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None,
+        self._address, self._database = address, os.environ.get("NEO4J_DATABASE", "neo4j")
+        self._login = (os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None
+        self._bookmarks = GraphDatabase.bookmark_manager()  # on a cluster, a read sees this process's writes
+        self._driver: Driver | None = None
+        self._connecting, self._closed = Lock(), False
+        forks.release_before_fork(self)
+        try:
+            neo4j_schema.prepare(self._run)
+        except BaseException:
+            self.close()
+            raise
+
+    def _connected(self) -> Driver:
+        with self._connecting:
+            if self._closed:
+                raise UnavailableError("This memory is closed. Open it again.")
+            self._driver = self._driver or GraphDatabase.driver(
+                self._address,
+                auth=self._login,
                 connection_timeout=WAIT_SECONDS,
                 connection_acquisition_timeout=2 * WAIT_SECONDS,
                 liveness_check_timeout=1,  # else a call on an idle connection waits minutes for a server that hangs
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )
-        try:
-            neo4j_schema.prepare(self._run)
-        except BaseException:
-            self._driver.close()
-            raise
+            return self._driver
 
     @contextmanager
     def _session(self, access: str) -> Iterator[Any]:
-        bookmarks = self._driver.execute_query_bookmark_manager  # on a cluster, a read sees this process's writes
         with (
+            forks.postponed(),
             _translated(),
-            self._driver.session(
-                database=self._database, default_access_mode=access, bookmark_manager=bookmarks, fetch_size=-1
+            self._connected().session(
+                database=self._database, default_access_mode=access, bookmark_manager=self._bookmarks, fetch_size=-1
             ) as session,
         ):
             yield session
@@ -160,5 +172,12 @@ class Neo4jStore:
         rows = self._run(query, value=value, since=since, before=before, queries=anyone, limit=limit)
         return [ReceiptRow(*row) for row in rows]
 
+    def release(self) -> None:
+        if self._driver:
+            self._driver.close()
+        self._driver = None
+
     def close(self) -> None:
-        self._driver.close()
+        with forks.postponed(), self._connecting:
+            self._closed = True
+            self.release()

@@ -28,6 +28,7 @@ _NATIVE_STATE = {
     "retracted",
     "erased",
     "degraded",
+    "outcome",
 }
 _BY_KEY = "UNWIND $keys AS key MATCH (n:Hardwon {_key: key})"
 _NODES = "RETURN collect(properties(n))"  # the driver reads one long row faster than many short ones
@@ -41,20 +42,21 @@ def _json(value: Any) -> str:
 def _properties(space: str, node: Node) -> dict[str, Any]:
     native = {
         key: value
-        for key, value in node.content.items()
+        for key, value in node.raw.items()
         if isinstance(value, str) or (value and isinstance(value, list) and all(isinstance(v, str) for v in value))
     }
     return {
         **native,
         **{key: value for key, value in node.state.items() if key in _NATIVE_STATE},
         **{f"_{slot}": f"{space}|{value}" for slot, value in node.slots.items()},
+        "_outcome_is_state": ("outcome" in node.state and "outcome" not in native) or None,
         "space": space,
         "id": node.id,
         "_key": f"{space}|{node.id}",
         "_seq": node.seq,
         "_salt": node.salt,
         "_state": _json({key: value for key, value in node.state.items() if key not in _NATIVE_STATE}),
-        "_content": _json({key: value for key, value in node.content.items() if key not in native}),
+        "_content": _json({key: value for key, value in node.raw.items() if key not in native}),
     }
 
 
@@ -72,9 +74,11 @@ def _node(properties: dict[str, Any]) -> Node:
         if key in _NATIVE_STATE:
             state[key] = value
         elif key[0] != "_":
-            node.content[key] = value
+            node.raw[key] = value
         elif key[1:] in KEYS:
             node.keys[key[1:]] = value.partition("|")[2]
+    if "outcome" in properties and "_outcome_is_state" not in properties:  # its author stated it, so it is content too
+        node.raw["outcome"] = properties["outcome"]
     return node
 
 
@@ -136,11 +140,12 @@ class Neo4jSession:
         query = f"UNWIND $keys AS key MATCH (e:HardwonEvent {{subject_key: key}}) {_EVENT}"
         return sorted(Event(*row) for row in self._by_ids(query, ids))
 
-    def position(self, at: str) -> int:
-        query = """MATCH (e:HardwonEvent) USING INDEX e:HardwonEvent(space, at) WHERE e.space = $space AND e.at <= $at
+    def position(self, at: str, after: int) -> int:
+        query = """MATCH (e:HardwonEvent) USING INDEX e:HardwonEvent(space, at)
+            WHERE e.space = $space AND e.at <= $at AND e.seq > $after
             WITH e ORDER BY e.space DESC, e.at DESC LIMIT 1
             MATCH (same:HardwonEvent {space: $space, at: e.at}) RETURN max(same.seq)"""
-        return int(self._run(query, space=self._space, at=at)[0][0] or 0)
+        return int(self._run(query, space=self._space, at=at, after=after)[0][0] or 0)
 
     def entries(self, ids: Collection[str], part: int | None = None) -> list[Entry]:
         query = """UNWIND $keys AS key MATCH (e:HardwonEntry {key: key}) WHERE e.part = coalesce($part, e.part)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -90,10 +90,10 @@ class SqliteSession:
     def histories(self, ids: Collection[str]) -> list[Event]:
         return sorted(Event(*row) for row in self._run(f"{_EVENT} WHERE space=? AND subject IN {_EACH}", _json([*ids])))
 
-    def position(self, at: str) -> int:
-        row = self._run(
-            "SELECT seq FROM events WHERE space=? AND at<=? ORDER BY at DESC, seq DESC LIMIT 1", at
-        ).fetchone()
+    def position(self, at: str, after: int) -> int:
+        query = """SELECT seq FROM events INDEXED BY events_by_time WHERE space=? AND at<=? AND seq>?
+            ORDER BY at DESC, seq DESC LIMIT 1"""
+        row = self._run(query, at, after).fetchone()
         return int(row[0]) if row else 0
 
     def entries(self, ids: Collection[str], part: int | None = None) -> list[Entry]:
@@ -112,7 +112,7 @@ class SqliteSession:
     def save(self, events: Sequence[Event], nodes: Sequence[Node], relinked: Sequence[Node]) -> None:
         self._run("INSERT OR REPLACE INTO heads VALUES (?, ?)", _json(self.head))
         self._run_many("INSERT INTO events VALUES (?,?,?,?,?,?)", events)
-        rows = ((n.id, n.seq, n.salt, *map(n.slots.get, SLOTS), _json(n.state), _json(n.content)) for n in nodes)
+        rows = ((n.id, n.seq, n.salt, *map(n.slots.get, SLOTS), _json(n.state), _json(n.raw)) for n in nodes)
         self._run_many(_PUT_NODE, rows)
         self._run_many("DELETE FROM edges WHERE space=? AND source=?", ([node.id] for node in relinked))
         self._run_many("INSERT INTO edges VALUES (?,?,?,?)", edges_of(relinked))
@@ -130,6 +130,18 @@ class SqliteSession:
             sqlite_index.seal(self._db, self._space, lane)
 
 
+def _keep_out_of_git(folder: Path) -> None:
+    """Only the store's own files are named, since the folder may be one that holds other things."""
+    names = ["/graph.db*", "/graph.lock", "/receipts.db*", "/receipts.lock"]
+    path = folder / ".gitignore"
+    with suppress(OSError):  # a store that cannot be written can still be read
+        if not path.exists():
+            path.write_text("\n".join([*names, "/.gitignore", ""]))
+        elif names[0].encode() not in path.read_bytes():
+            with path.open("a") as file:
+                file.write("\n".join(["", *names, ""]))
+
+
 class SqliteStore:
     def __init__(self, folder: Path, create: bool) -> None:
         try:
@@ -138,9 +150,14 @@ class SqliteStore:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise UnavailableError(f"Cannot use the folder {folder}: {error.strerror}. Name a writable one.") from None
+        _keep_out_of_git(folder)
         self._graph = Database(folder / "graph.db", "sqlite", "FULL")
         # A receipt outlives a crash of the process, but a recall does not wait for the disk.
-        self._receipts = Database(folder / "receipts.db", "sqlite_receipts", "NORMAL")
+        try:
+            self._receipts = Database(folder / "receipts.db", "sqlite_receipts", "NORMAL")
+        except BaseException:
+            self._graph.close()
+            raise
         self._index = sqlite_index.Index()
 
     @contextmanager

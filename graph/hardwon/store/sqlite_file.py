@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Lock
 
 from filelock import FileLock
 
+from hardwon import forks
 from hardwon.errors import UnavailableError
 from hardwon.store.base import migrations
 
@@ -21,6 +22,7 @@ class Database:
         self._closed = False
         # SQLite's own waiting is by polling, which is slow and unfair among the threads of one process.
         self._writer = Lock()
+        forks.release_before_fork(self)
         try:
             with self.connection() as db:
                 if list(migrations(dialect, db.execute("PRAGMA user_version").fetchone()[0])):
@@ -48,6 +50,11 @@ class Database:
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
+        with forks.postponed(), self._borrowed() as db:
+            yield db
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[sqlite3.Connection]:
         if self._closed:
             raise UnavailableError("This memory is closed. Open it again.")
         try:
@@ -61,7 +68,7 @@ class Database:
                 db.rollback()
                 self._idle.append(db)
                 if self._closed:  # by another thread, while this one was at work
-                    self.close()
+                    self.release()
         except (sqlite3.DatabaseError, PermissionError) as error:
             raise UnavailableError(
                 f"Cannot use {self._path.name}: {error}. Check that its folder is writable and its disk has room; "
@@ -76,17 +83,22 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
-        with self._writer, self.connection() as db:
+        with forks.postponed(), self._writer, self._borrowed() as db:
             db.execute("BEGIN IMMEDIATE")
             yield db
             db.commit()
 
     def empty_log(self) -> bool:
         """Fold the write-ahead log into the file and cut it to nothing. False if a reader kept it."""
-        with self._writer, self.connection() as db:
+        with forks.postponed(), self._writer, self._borrowed() as db:
             return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    def release(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def close(self) -> None:
         self._closed = True
-        while self._idle:
-            self._idle.pop().close()
+        with forks.postponed():
+            self.release()

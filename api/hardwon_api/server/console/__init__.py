@@ -64,9 +64,13 @@ class Console:
             query = {name: value for name, value in request.query_params.items() if value.strip()}
             here = urlencode({name: value for name, value in query.items() if name not in ("done", "decision")})
             extra: dict[str, Any] = {"q": query, "here": f"{path}?{here}"}
-            return self._with_session(
-                request, lambda memory, shared: _render(build.__name__, **build(memory, query), **shared, **extra)
-            )
+
+            def work(memory: Memory, shared: dict[str, Any]) -> Response:
+                with memory.space.read() as view:  # before the page is built, so that it shows nothing older
+                    seen = view.head.seq
+                return _render(build.__name__, **build(memory, query), **shared, **extra, seen=seen)
+
+            return self._with_session(request, work)
 
         return Route(path, endpoint)
 

@@ -29,31 +29,32 @@ def perform(memory: Memory, form: FormData) -> str:
     field = {name: str(value) for name, value in form.items()}
     ids, reason = [str(each) for each in form.getlist("id")] or [""], field.get("reason", "")
     action: Any = field.get("action", "")
+    seen: Any = field.get("seen")
     if action == "revise":
-        revised = memory.revise(ids[0], _changes(memory.get(ids[0]), form), reason=reason)
+        revised = memory.revise(ids[0], _changes(memory.get(ids[0]), form), reason=reason, seen=seen)
         return url("/record", id=revised.id, done="proposed" if revised.proposal else "revised")
     if action == "undo":
-        decision = memory.undo(ids[0], reason=reason or "Undone in the console.")
+        decision = memory.undo(ids[0], reason=reason or "Undone in the console.", seen=seen)
     elif action == "keep":
-        decision = memory.settle(ids[0], "keep", keep=field.get("keep"), reason=reason)
+        decision = memory.settle(ids[0], "keep", keep=field.get("keep"), reason=reason, seen=seen)
     elif action == "scope":
         scopes = {
             name.removeprefix("scope:"): pairs(value) for name, value in field.items() if name.startswith("scope:")
         }
-        decision = memory.settle(ids[0], "scope", scopes=scopes, reason=reason)
+        decision = memory.settle(ids[0], "scope", scopes=scopes, reason=reason, seen=seen)
     elif action in ("promote", "deprecate") and len(ids) == 1:
         options: Any = (
             {"override": "override" in field}
             if action == "promote"
             else {"replacement": field.get("replacement") or None}
         )
-        decision = getattr(memory, action)(ids[0], reason=reason, **options)
+        decision = getattr(memory, action)(ids[0], reason=reason, seen=seen, **options)
     elif action in ("restore", "crystallize"):
-        decision = getattr(memory, action)(ids[0], reason=reason)
+        decision = getattr(memory, action)(ids[0], reason=reason, seen=seen)
     elif action == "confirm" and "original" in field:
-        decision = memory.confirm(ids[0], reason=reason, original=field["original"])
+        decision = memory.confirm(ids[0], reason=reason, seen=seen, original=field["original"])
     else:
-        decision = memory.decide(action, ids, reason=reason)
+        decision = memory.decide(action, ids, reason=reason, seen=seen)
     back = urlsplit(field.get("back", "/queue").replace("[", ""))
     return url(
         back.path if back.path in PAGES else "/queue",

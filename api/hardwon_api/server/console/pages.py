@@ -86,7 +86,7 @@ def _diff(old: Stored, new: Stored) -> list[str]:
                 | _parts(each)
             ).items()
             for line in lines
-        ][:2000]
+        ]
         for each in (old, new)
     )
     return [line for line in list(unified_diff(before, after, lineterm="", n=1))[2:] if not line.startswith("@@")]
@@ -115,7 +115,7 @@ def record(memory: Memory, query: Query) -> dict[str, Any]:
         "gate": memory.gate(stored.id) if stored.kind in PROCEDURAL else None,
         "chart": drawings.chart(profile.over_time) if profile and profile.over_time else None,
         "diff": _diff(parents[0], stored) if parents else [],
-        "dissent": [memory.get(id) for id in [*stored.warned_by, *stored.objections][:20]],
+        "dissent": [memory.get(id) for id in [*stored.warned_by, *stored.objections]],
         "conflicts": memory.conflicts(record=stored.id),
     }
 

@@ -1,0 +1,56 @@
+"""Checking a plan against known failures, as a whole and piece by piece."""
+
+import re
+from collections.abc import Iterator
+from itertools import batched
+
+from pydantic import Field
+
+from hardwon import credentials, text
+from hardwon.ledger import Space
+from hardwon.recall import expansion, selection
+from hardwon.recall.packet import Hit
+from hardwon.recall.query import PerSection, Query
+from hardwon.recall.ranking import Scored
+from hardwon.records.base import Context, Words
+from hardwon.records.views import Page
+
+_LONG_LINE = 200
+_BREAK = re.compile(r"&&|\|\||;|(?<=[.!?])\s")
+
+
+class Warnings(Page[Hit]):
+    more: bool = Field(False, description="It resembles more known failures than `limit` lets through.")
+
+
+def _pieces(plan: str) -> Iterator[str]:
+    """The model reads only so much at once, and one bad step is lost among many good ones."""
+    yield from text.chunks(plan)
+    for line in plan.splitlines():
+        yield from text.chunks(line)
+        if len(line) > _LONG_LINE:
+            yield from (piece for part in _BREAK.split(line) for piece in text.chunks(part))
+
+
+def check(space: Space, plan: Words, *, context: Context | None = None, limit: PerSection = 5) -> Warnings:
+    """The known failures that a plan resembles, as a whole or in any of its lines."""
+    asked = credentials.mask({"plan": plan, "context": context or {}})
+    with space.read() as view:
+        view.check_model()
+        if not view.session.count("kind", "anti_pattern"):
+            return Warnings(items=[])
+    best: dict[str, Scored] = {}
+    for pieces in batched(dict.fromkeys(piece.strip() for piece in _pieces(asked["plan"])), 256):
+        queries = [
+            Query(piece, vector, asked["context"], limit + 1, filters={"kind": "anti_pattern"})
+            for piece, vector in zip(pieces, space.embedder(pieces), strict=True)
+        ]
+        with space.read() as view:
+            for found in (each for query in queries for each in selection.select(view, query).sections["warnings"]):
+                if found.node.id not in best or found.score > best[found.node.id].score:
+                    best[found.node.id] = found
+    ranked = sorted(best.values(), key=lambda each: -each.score)
+    chosen = selection.Selection()
+    chosen.sections["warnings"] = ranked[:limit]
+    with space.read() as view:
+        return Warnings(items=expansion.expand(view, queries[0], chosen)["warnings"], more=len(ranked) > limit)

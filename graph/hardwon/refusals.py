@@ -1,0 +1,51 @@
+"""Refusing what the state of a record does not allow, and naming who brought that state about."""
+
+from typing import Annotated
+
+import orjson
+from pydantic import Field
+
+from hardwon.errors import RefusedError
+from hardwon.ledger import View
+from hardwon.records.node import Node
+from hardwon.store.base import Event
+
+Seen = Annotated[int, Field(ge=0, lt=2**62)]
+"""The ledger position at which a caller saw a record. If its standing has changed since, the call is refused."""
+
+
+def account(view: View, event: Event) -> str:
+    """Such as: promoted by ann at 2027-01-05 09:30 UTC (position 41), because "it passes"."""
+    body = orjson.loads(event.body)
+    actor = view.names([body["actor"]]).get(body["actor"], "the store")
+    said = f"{body['type']} by {actor} at {event.time:%Y-%m-%d %H:%M} UTC (position {event.seq})"
+    if "note" not in body:
+        return said
+    return f'{said}, because "{view[body["note"]].content.get("text", "(erased)")[:200]}"'
+
+
+def refusal(view: View, node: Node, problem: str, key: str) -> RefusedError:
+    """The error also tells of the last event that changed this key of the node's state."""
+    subject = "Conflict" if node.kind == "conflict" else "Record"
+    message = f"{subject} {node.id!r} {problem}."
+    for event in reversed(view.session.histories([node.id])[1:]):
+        if key in orjson.loads(event.body)["patch"]:
+            return RefusedError(f"{message} It was {account(view, event)}.")
+    return RefusedError(message)
+
+
+def require_unchanged(view: View, node: Node, seen: int | None) -> None:
+    if seen is not None and node.position > seen:
+        raise refusal(view, node, f"has changed since position {seen}. Read it again, then decide", "changed_at")
+
+
+def require_not_withdrawn(view: View, node: Node) -> None:
+    if node.state.get("erased"):
+        raise refusal(view, node, "is erased for good", "erased")
+    if node.state.get("retracted"):
+        raise refusal(view, node, "is retracted. A curator can restore it", "retracted")
+
+
+def require_latest(view: View, node: Node) -> None:
+    if later := node.state.get("successors"):
+        raise refusal(view, node, f"has a later version. Decide on {', '.join(later)}", "successors")
