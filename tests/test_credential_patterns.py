@@ -59,6 +59,7 @@ HARMLESS = [
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 sha256:" + "ab12" * 16,
     "request 3f2b8c1e-9d4a-4e7b-a6c5-0f1e2d3c4b5a, cache_key=5d41402abc4b2a76b9719d911017c592",
     "Reset the password of the admin. The token is expired. Use --password to set one. Hash the password sha256.",
+    "{'PASSWORD': 'password',\n 'HOST': 'db'}",
     "PASS: case1 (12 passed)",
     "-----BEGIN PUBLIC KEY-----\n" + RANDOM + "\n-----END PUBLIC KEY-----",
     "pip install scikit-learn; npm_config_registry_for_the_team; risk-assessment-2026-final-version",

@@ -132,7 +132,7 @@ class _Pair:
     def is_credential(self) -> bool:
         if not is_credential(self.name, self.value) or self.value.startswith(("--", ", ", " ", ")")):
             return False
-        sign = self.sign.strip("\\\"'] \t")
+        sign = self.sign.strip("\\\"'] \t\r\n")
         is_option = self.name.startswith("-")
         if sign == ">":
             return self.after.startswith("</")
