@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from hardwon import Memory
-from hardwon.embedding import Embedder, choose
+from hardwon.search.embedding import Embedder, choose
 
 from tools.neo4j_server import CACHE, neo4j
 

@@ -11,7 +11,7 @@ from itertools import batched
 
 import numpy as np
 from hardwon import Memory
-from hardwon.embedding import Embedder
+from hardwon.search.embedding import Embedder
 
 from bench.common import MODEL, remembering, rows
 from tools.neo4j_server import CACHE, neo4j

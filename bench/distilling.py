@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 
 import numpy as np
-from hardwon.exchange import chats
+from hardwon.exchange.formats import chats
 from hardwon.recall import prompt
 
 from bench.common import arguments, methods, remembering, rows, scratch, show, store

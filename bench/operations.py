@@ -6,7 +6,7 @@ from itertools import count
 
 import httpx2
 from click.testing import CliRunner
-from hardwon.verbs import OPERATIONS
+from hardwon.operations.table import OPERATIONS
 from hardwon_api.cli import main
 
 from bench import corpus

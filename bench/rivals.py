@@ -149,7 +149,7 @@ def graphiti(uri, size):
 
 def bare_neo4j(memory):
     """An embedding and one query of the vector index that holds the corpus's methods."""
-    from hardwon.store.neo4j_index import lane_key
+    from hardwon.store.neo4j.index import lane_key
 
     query, key = (
         "CALL db.index.vector.queryNodes($key, 10, $v) YIELD node RETURN node.id",

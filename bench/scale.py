@@ -11,10 +11,11 @@ from itertools import batched, product
 from pathlib import Path
 
 import numpy as np
-from hardwon import Memory, text
-from hardwon.store import segment
+from hardwon import Memory
+from hardwon.search import text
 from hardwon.store.base import Entry
-from hardwon.store.segment import Probe, Row, Segment
+from hardwon.store.sqlite import segment
+from hardwon.store.sqlite.segment import Probe, Row, Segment
 
 from bench import corpus
 from bench.common import HARDWON, MODEL, arguments, median, milliseconds, scratch, show

@@ -6,7 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 from hardwon import Memory
-from hardwon_api import Client, demo
+from hardwon_api import Client
+from hardwon_api.cli import demo
 from hypothesis import HealthCheck, settings
 
 from tests.helpers import serving

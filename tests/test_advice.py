@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from hardwon import Memory
 from hardwon.records.kinds import KINDS
-from hardwon.text import excerpt
+from hardwon.search.text import excerpt
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 from click.testing import CliRunner
-from hardwon.verbs import OPERATIONS
+from hardwon.operations.table import OPERATIONS
 from hardwon_api.cli import main
 
 from tests.helpers import ROLLBACK, TASK, claim, hardwon, run_cypher

@@ -3,7 +3,7 @@ import shutil
 
 import httpx2
 import pytest
-from hardwon_api.server.console import pages
+from hardwon_api.console import pages
 from playwright.sync_api import expect, sync_playwright
 
 from tests.helpers import claim, links, method, outcomes, serving

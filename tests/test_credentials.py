@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 from hardwon import InvalidInputError, Memory, credentials
-from hardwon.exchange import live_traces, otel
+from hardwon.exchange import live_traces
+from hardwon.exchange.formats import otel
 from hardwon.ledger.change import Change
-from hardwon_api import agent_tools
+from hardwon_api.mcp import tools
 
 from tests.embedder import bag_of_words
 from tests.helpers import ROLLBACK, TASK, claim, ids, method
@@ -54,7 +55,7 @@ def test_a_credential_reaches_no_embedder_answer_export_or_file_whichever_way_it
 
 
 def test_each_interface_tells_the_writer(embedded, tmp_path):
-    said, _ = agent_tools.use(embedded, "remember", claim("c", COMMAND))
+    said, _ = tools.use(embedded, "remember", claim("c", COMMAND))
     assert "A credential was masked in: text" in said and embedded.add(claim("c", COMMAND)).masked == ["text"]
     (tmp_path / "a.json").write_text(json.dumps([claim("d", COMMAND), claim("e", "plain")]))
     (tmp_path / "dump.md").write_text(f"# Dump\n\n1. {COMMAND}\n")

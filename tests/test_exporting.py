@@ -3,7 +3,7 @@ import json
 import pyshacl
 import pytest
 from hardwon import HardwonError, InvalidInputError, RefusedError, UnavailableError
-from hardwon.embedding import Embedder, choose
+from hardwon.search.embedding import Embedder, choose
 from prov.model import ProvAgent, ProvDerivation, ProvDocument
 from rdflib import PROV, RDF, RDFS, Graph, Literal, URIRef
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from hardwon import InvalidInputError, Memory, NotFoundError, RefusedError
-from hardwon.embedding import Embedder
+from hardwon.search.embedding import Embedder
 
 from tests.embedder import bag_of_words
 from tests.helpers import ROLLBACK, TASK, claim, ids, links, method, now

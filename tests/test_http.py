@@ -8,9 +8,10 @@ from pathlib import Path
 import httpx2
 import pytest
 from hardwon import ForbiddenError, HardwonError, InvalidInputError, Method, NotFoundError, UnauthenticatedError
+from hardwon.operations.table import OPERATIONS
 from hardwon.records.base import ROLES
-from hardwon.verbs import OPERATIONS
-from hardwon_api import AsyncClient, Client, agent_tools
+from hardwon_api import AsyncClient, Client
+from hardwon_api.mcp import tools
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.trace import TracerProvider
@@ -131,7 +132,7 @@ def test_every_operation_checks_token_role_and_space_and_leaks_nothing(server, m
             ):
                 continue  # these would lift or remove what the rest of the walk looks for
             try:
-                answer = agent_tools.use(
+                answer = tools.use(
                     clients[role],
                     "operation",
                     {"name": operation.name, "arguments": arguments_for(operation, id, conflict)},

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from hardwon import ForbiddenError, NotFoundError, RefusedError, TooLargeError, UnauthenticatedError
-from hardwon.embedding import model_file
+from hardwon.search.embedding import model_file
 from hardwon_api.server import deadlines
 
 from tests.helpers import ROLLBACK, TASK, claim, days_later, hardwon, ids, serving

@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from hardwon.exchange import live_traces, otel
+from hardwon.exchange import live_traces
+from hardwon.exchange.formats import otel
 
 
 def span(number, **attributes):

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from hardwon import AsyncVerbs, InvalidInputError, Method, RefusedError, UnavailableError, validation
+from hardwon import AsyncVerbs, InvalidInputError, Method, RefusedError, UnavailableError
+from hardwon.semantic import validation
 
 from tests.embedder import bag_of_words
 from tests.helpers import ROLLBACK, TASK, claim, days_later, ids, limit, method, now, run_cypher, worker

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from hardwon import RefusedError
-from hardwon.embedding import choose
+from hardwon.search.embedding import choose
 
 from tests.helpers import ROLLBACK, TASK, claim, ids, method
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from hardwon import HardwonError, Memory, UnavailableError
-from hardwon.store.neo4j_index import INDEX_FROM
+from hardwon.store.neo4j.index import INDEX_FROM
 from neo4j import GraphDatabase
 from neo4j.exceptions import DriverError
 

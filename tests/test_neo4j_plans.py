@@ -1,4 +1,4 @@
-from hardwon.store import neo4j
+from hardwon.store.neo4j import store
 
 from tests.helpers import TASK, limit, run_cypher
 
@@ -11,13 +11,13 @@ def operators(plan):
 
 def test_no_query_on_a_hot_path_scans_a_label_on_neo4j(neo4j_uri, opened, monkeypatch, load_example):
     load_example(memory := opened(neo4j_uri))
-    queries, runner = {}, neo4j._runner
+    queries, runner = {}, store._runner
 
     def watched(target):
         run = runner(target)
         return lambda cypher, **values: (queries.setdefault(cypher, values), run(cypher, **values))[1]
 
-    monkeypatch.setattr(neo4j, "_runner", watched)
+    monkeypatch.setattr(store, "_runner", watched)
     memory.add(limit("c", 1))
     memory.report("rollback", "success", receipt=memory.recall(TASK).receipt, trajectory="t")
     memory.lineage("best-practice"), memory.impact("ache"), memory.page(kind="method"), memory.changes()

@@ -1,7 +1,7 @@
 import pytest
 from hardwon import Memory, UnavailableError
-from hardwon.embedding import model_file
 from hardwon.recall.prompt import CLOSE, OPEN
+from hardwon.search.embedding import model_file
 from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer

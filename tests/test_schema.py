@@ -4,8 +4,8 @@ from typing import get_args
 
 import hardwon
 import pytest
-from hardwon.rdf import HW, kind_class
 from hardwon.records import base, kinds
+from hardwon.semantic.rdf import HW, kind_class
 from pydantic.alias_generators import to_camel
 from rdflib import OWL, PROV, RDF, RDFS, SH, Graph, URIRef
 from rdflib.collection import Collection

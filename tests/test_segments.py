@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from hardwon.store import scoring, segment
-from hardwon.store.segment import Probe, Row, Segment
+from hardwon.search import scoring
+from hardwon.store.sqlite import segment
+from hardwon.store.sqlite.segment import Probe, Row, Segment
 
 SIZE = 2 * segment.EXACT_UP_TO
 

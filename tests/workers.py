@@ -113,7 +113,7 @@ if __name__ == "__main__":
     job, location, space, name = sys.argv[1:]
     try:
         if job == "migrate":
-            import hardwon.store.sqlite  # noqa: F401
+            import hardwon.store.sqlite.store  # noqa: F401
 
             say("ready")
         with Memory.open(location, space=space, actor=name, model=bag_of_words) as memory:

@@ -1,9 +1,9 @@
 """Prints docs/reference.md from the table of operations and the models."""
 
 from hardwon import Provenance, Record
+from hardwon.operations.table import OPERATIONS
 from hardwon.records.kinds import KINDS, tier
 from hardwon.records.policy import Policy
-from hardwon.verbs import OPERATIONS
 
 HEAD = """# Reference
 

@@ -7,16 +7,15 @@ from urllib.parse import quote
 
 import httpx2
 from hardwon import errors
-from hardwon.exchange import Files
-from hardwon.operations import Operation
+from hardwon.operations.operation import Operation
 from hardwon.records.base import space_name
-from hardwon.verbs import AsyncVerbs
+from hardwon.verbs import AsyncVerbs, Verbs
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
 _ERRORS = {each.status: each for each in errors.HardwonError.__subclasses__()} | {413: errors.TooLargeError}
 
 
-class Client(Files):
+class Client(Verbs):
     """The token, which defaults to HARDWON_TOKEN, decides the actor and the role. Threads may share a client."""
 
     def __init__(self, url: str, token: str | None = None, *, space: str = "default", timeout: float = 600) -> None:

@@ -4,17 +4,17 @@ from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NotRequired
 
 from hardwon import HardwonError
-from hardwon.exchange import chats
+from hardwon.exchange.formats import chats
 from hardwon.records.base import Context
 from hardwon.records.kinds import Outcome
-from hardwon.text import excerpt
+from hardwon.search.text import excerpt
 from hardwon.verbs import Verbs
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
 from langchain.agents.middleware.types import OmitFromInput
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import StructuredTool, ToolException
 
-from hardwon_api import agent_tools
+from hardwon_api.mcp.tools import catalogue, use
 
 
 def tools(memory: Verbs) -> list[StructuredTool]:
@@ -23,13 +23,13 @@ def tools(memory: Verbs) -> list[StructuredTool]:
     def tool(name: str, description: str, schema: dict[str, Any], writes: bool) -> StructuredTool:
         def call(**arguments: Any) -> str:
             try:
-                return agent_tools.use(memory, name, arguments)[0]
+                return use(memory, name, arguments)[0]
             except HardwonError as error:
                 raise ToolException(str(error)) from error
 
         return StructuredTool(name=name, description=description, args_schema=schema, func=call, handle_tool_error=True)
 
-    return [tool(**each) for each in agent_tools.catalogue("agent")]
+    return [tool(**each) for each in catalogue("agent")]
 
 
 class MemoryState(AgentState[Any]):

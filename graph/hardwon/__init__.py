@@ -13,7 +13,8 @@ from hardwon.errors import (
     UnavailableError,
 )
 from hardwon.memory import Memory
-from hardwon.recall.packet import Hit, Packet
+from hardwon.recall.findings import Hit
+from hardwon.recall.packet import Packet
 from hardwon.records.base import Link, Provenance, Record, Source, ToolInvocation
 from hardwon.records.conditions import Condition
 from hardwon.records.kinds import (

@@ -8,14 +8,15 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from hardwon import backup, embedding
+from hardwon.admin import backup
 from hardwon.consolidation.wording import Llm
 from hardwon.errors import ForbiddenError, InvalidInputError
-from hardwon.exchange import Files
 from hardwon.ledger import Space
-from hardwon.operations import Operation
+from hardwon.operations.operation import Operation
 from hardwon.records.base import ROLES, Name, Role, space_name
+from hardwon.search import embedding
 from hardwon.store import open_store
+from hardwon.verbs import Verbs
 
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
 
@@ -29,7 +30,7 @@ def _checked(space: str, actor: str, role: Role) -> tuple[str, str, Role]:
         raise InvalidInputError("actor: give a name of 1 to 256 printable characters.") from None
 
 
-class Memory(Files):
+class Memory(Verbs):
     """One actor's way into one space of a store. Threads may share it."""
 
     def __init__(self, space: Space, owns_store: bool = False) -> None:

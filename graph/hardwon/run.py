@@ -16,7 +16,7 @@ from hardwon.recall.packet import Packet
 from hardwon.records.base import Scalar
 from hardwon.records.kinds import Episode, Outcome, parse
 from hardwon.records.views import Stored
-from hardwon.text import excerpt
+from hardwon.search.text import excerpt
 
 _NOT_THE_METHODS_FAULT = (KeyboardInterrupt, SystemExit, GeneratorExit, HardwonError)
 """Any other exception is a failure. A timeout reaches async code as a cancellation, so that is one too."""
@@ -28,7 +28,7 @@ def checked(**fields: Any) -> Episode:
     episode = parse({"kind": "episode", "task": "a task", **fields}, "run")
     assert isinstance(episode, Episode)
     if episode.cost or episode.metrics:
-        from hardwon import validation  # slow to load, and only these two fields have rules that parsing lacks
+        from hardwon.semantic import validation
 
         for _, where, message in validation.violations("run", {"run": episode}, {}, None):
             raise InvalidInputError(f"run: {where}: {message}.")

@@ -1,146 +1,34 @@
-"""The table of operations, as the verbs that `Memory` and the HTTP client share."""
+"""What `Memory` and the HTTP client share: the table's operations, and the verbs that are built on them."""
 
 import asyncio
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from asyncio import to_thread
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager
-from typing import Any, Concatenate, Self, Unpack, overload
+from pathlib import Path
+from typing import Any, Self, Unpack
 
-from hardwon import (
-    auditing,
-    backup,
-    consolidation,
-    curation,
-    disputes,
-    envelopes,
-    erasure,
-    evidence,
-    history,
-    ideas,
-    ingestion,
-    lineage,
-    policies,
-    queue,
-    reading,
-    recall,
-    receipts,
-    reindexing,
-    review,
-    tokens,
-    undoing,
-    withdrawal,
-    writing,
-)
-from hardwon.consolidation import flow, priming
-from hardwon.ledger import Space
-from hardwon.operations import Operation
-from hardwon.records.base import Context, Role, Time
+from hardwon.core import reading
+from hardwon.exchange.options import Exportable, Exported, Format, Imported, Options, Progress, Rows
+from hardwon.operations.operation import Operation
+from hardwon.operations.table import AwaitedTable, Table
+from hardwon.records.base import Context, Time
 from hardwon.records.kinds import Stage
 from hardwon.records.views import Page, Stored
 from hardwon.run import Run, checked
 
-OPERATIONS: dict[str, Operation] = {}
-
-
-class Verb[**P, R]:
-    """Enters a function in the table, and gives it to callers as a method with its own signature."""
-
-    def __init__(self, function: Callable[Concatenate[Space, P], R], role: Role, route: str) -> None:
-        self._parts = function, role, route
-        self.__doc__ = function.__doc__
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.operation = OPERATIONS[name] = Operation(name, *self._parts)
-
-    @overload
-    def __get__(self, verbs: AsyncVerbs, owner: type | None = None) -> Callable[P, Awaitable[R]]: ...
-    @overload
-    def __get__(self, verbs: Table, owner: type | None = None) -> Callable[P, R]: ...
-    def __get__(self, verbs: Table, owner: type | None = None) -> Callable[P, Any]:
-        def bound(*args: Any, **kwargs: Any) -> Any:
-            return verbs.call(self.operation, self.operation.name_arguments(args, kwargs))
-
-        bound.__doc__, bound.__name__ = self.__doc__, self.operation.name
-        return bound
-
-
-class Table(ABC):
-    # Records
-    add = Verb(writing.add, "agent", "POST records")
-    add_many = Verb(writing.add_many, "agent", "POST batches")
-    revise = Verb(writing.revise, "agent", "POST records/{id}/revise")
-    get = Verb(reading.get, "reader", "GET records/{id}")
-    page = Verb(reading.page, "reader", "GET records")
-    changes = Verb(history.changes, "reader", "GET changes")
-    history = Verb(history.history, "reader", "GET records/{id}/history")
-    # Recall and evidence
-    check = Verb(recall.check, "reader", "POST check")
-    recall = Verb(recall.recall, "reader", "POST recall")
-    report = Verb(evidence.report, "agent", "POST reports")
-    conclude = Verb(evidence.conclude, "agent", "POST outcomes")
-    profile = Verb(evidence.profile, "reader", "GET records/{id}/profile")
-    compare = Verb(evidence.compare, "reader", "GET comparison")
-    gate = Verb(evidence.evaluate, "reader", "GET records/{id}/gate")
-    receipt = Verb(receipts.receipt, "reader", "GET receipts/{id}")
-    unreported = Verb(receipts.unreported, "reader", "GET unreported")
-    feedback = Verb(receipts.feedback, "agent", "POST feedback")
-    receipts = Verb(receipts.search, "reader", "GET receipts")
-    # Curation
-    queue = Verb(queue.queue, "curator", "GET queue")
-    promote = Verb(curation.promote, "curator", "POST records/{id}/promote")
-    demote = Verb(curation.demote, "curator", "POST records/{id}/demote")
-    deprecate = Verb(curation.deprecate, "curator", "POST records/{id}/deprecate")
-    accept = Verb(curation.accept, "curator", "POST records/{id}/accept")
-    confirm = Verb(curation.confirm, "curator", "POST records/{id}/confirm")
-    merge = Verb(curation.merge, "curator", "POST records/{id}/merge")
-    release = Verb(curation.release, "curator", "POST records/{id}/release")
-    decide = Verb(curation.decide, "curator", "POST decisions")
-    undo = Verb(undoing.undo, "curator", "POST undo")
-    policy = Verb(policies.policy, "reader", "GET policy")
-    set_policy = Verb(policies.set_policy, "curator", "POST policy")
-    # Validation and conflicts
-    challenge = Verb(review.challenge, "agent", "POST records/{id}/challenge")
-    qualify = Verb(review.qualify, "agent", "POST records/{id}/qualify")
-    corroborate = Verb(review.corroborate, "agent", "POST records/{id}/corroborate")
-    crystallize = Verb(review.crystallize, "curator", "POST records/{id}/crystallize")
-    conflicts = Verb(disputes.conflicts, "reader", "GET conflicts")
-    conflict = Verb(disputes.conflict, "reader", "GET conflicts/{id}")
-    settle = Verb(disputes.settle, "curator", "POST conflicts/{id}/settle")
-    # Attribution
-    originals = Verb(lineage.originals, "reader", "GET records/{id}/originals")
-    groundedness = Verb(lineage.groundedness, "reader", "GET groundedness")
-    lineage = Verb(lineage.lineage, "reader", "GET records/{id}/lineage")
-    envelope = Verb(envelopes.envelope, "reader", "GET records/{id}/envelope")
-    receive = Verb(envelopes.receive, "agent", "POST envelopes")
-    impact = Verb(withdrawal.impact, "reader", "GET records/{id}/impact")
-    retract = Verb(withdrawal.retract, "curator", "POST records/{id}/retract")
-    restore = Verb(withdrawal.restore, "curator", "POST records/{id}/restore")
-    erase = Verb(erasure.erase, "admin", "POST records/{id}/erase")
-    # Ideas
-    novelty = Verb(ideas.novelty, "reader", "POST novelty")
-    diverse = Verb(ideas.diverse, "reader", "POST diverse")
-    regions = Verb(ideas.regions, "reader", "GET regions")
-    frontier = Verb(ideas.frontier, "reader", "GET frontier")
-    # Consolidation
-    consolidate = Verb(consolidation.consolidate, "agent", "POST consolidate")
-    prime = Verb(priming.prime, "agent", "POST prime")
-    status = Verb(flow.status, "reader", "GET status")
-    # Exchange and upkeep
-    ingest = Verb(ingestion.ingest, "agent", "POST imports")
-    backup = Verb(backup.backup, "curator", "GET backup")
-    validate = Verb(auditing.validate, "reader", "GET validation")
-    verify = Verb(auditing.verify, "reader", "GET verification")
-    reindex = Verb(reindexing.reindex, "admin", "POST reindex")
-    token_create = Verb(tokens.create, "admin", "POST tokens")
-    token_list = Verb(tokens.tokens, "admin", "GET tokens")
-    token_revoke = Verb(tokens.revoke, "admin", "POST tokens/{id}/revoke")
-
-    @abstractmethod
-    def call(self, operation: Operation, arguments: dict[str, Any]) -> Any: ...
-
 
 class Verbs(Table):
+    """The parsers and writers of files load on first use, so that a recall does not pay for them."""
+
+    @property
+    @abstractmethod
+    def space_name(self) -> str: ...
+
+    @abstractmethod
+    def restore_backup(self, path: Path, dry_run: bool = False) -> int:
+        """Restore a backup and count its records. It takes an admin and an empty space."""
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -175,6 +63,28 @@ class Verbs(Table):
             yield from page
             after = page.cursor
 
+    def import_files(
+        self, paths: str | Path | Iterable[str | Path], progress: Progress | None = None, **options: Unpack[Options]
+    ) -> Imported:
+        """Import files and folders of any known format. If a row is bad, nothing is written unless `skip_invalid`."""
+        from hardwon.exchange.importing import Import
+
+        named = [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+        return Import(self.ingest, named, options, progress or (lambda *_: None)).run(self.restore_backup)
+
+    def export(self, output: str | Path, format: Format | None = None, *, promoted_only: bool = False) -> Exported:
+        """`jsonl` is the lossless backup. `skills` writes a folder. Left out, the suffix decides, else `jsonl`."""
+        from hardwon.exchange.exporting import export
+
+        source = Exportable(self.space_name, self.each, self.get, self.conflicts, self.changes, self.backup)
+        return export(source, Path(output), format, promoted_only)
+
+    def sparql(self, query: str) -> Rows:
+        """Run a SELECT or ASK query over the space as RDF, with the prefixes hw: and prov:."""
+        from hardwon.exchange.formats.linked_data import select
+
+        return select(self.space_name, self.each(past=True), query)
+
     def list(
         self, *, past: bool = False, as_of: Time | None = None, **filters: Unpack[reading.Filters]
     ) -> Page[Stored]:
@@ -195,7 +105,7 @@ async def _to_the_end(function: Callable[..., None], *arguments: Any) -> None:
     call.result()
 
 
-class AsyncVerbs(Table):
+class AsyncVerbs(AwaitedTable):
     """The verbs of a `Memory` or a client, each awaited in a worker thread."""
 
     def __init__(self, sync: Verbs) -> None:

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any, TextIO, get_args
 
 import click
-from hardwon.exchange import Format
-from hardwon.exchange.options import Progress
+from hardwon.exchange.options import Format, Progress
+from hardwon.operations.table import OPERATIONS
 from hardwon.records.kinds import KINDS
-from hardwon.verbs import OPERATIONS
 
 from hardwon_api.cli import display, generated
 from hardwon_api.cli.generated import connect, perform

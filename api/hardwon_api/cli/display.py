@@ -7,20 +7,21 @@ from typing import Any
 
 import click
 from hardwon import Hit, Packet, Stored
-from hardwon.decisions import Decision
-from hardwon.disputes import Conflict
-from hardwon.envelopes import Envelope
-from hardwon.erasure import Erasure
-from hardwon.exchange.options import Imported, Table
-from hardwon.history import Happening, History
-from hardwon.lineage import Lineage
-from hardwon.queue import Item
+from hardwon.admin.auth import NewToken
+from hardwon.admin.erasure import Erasure
+from hardwon.core.decisions import Decision
+from hardwon.curation.conflicts import Conflict
+from hardwon.curation.queue import Item
+from hardwon.curation.retraction import Retraction
+from hardwon.exchange.options import Imported, Rows
+from hardwon.provenance.envelopes import Envelope
+from hardwon.provenance.history import History, LedgerEvent
+from hardwon.provenance.impact import Impact
+from hardwon.provenance.lineage import Lineage
 from hardwon.recall import prompt
 from hardwon.recall.checking import Warnings
 from hardwon.records.views import Brief, Page
 from hardwon.rules.gate import Gate
-from hardwon.tokens import NewToken
-from hardwon.withdrawal import Impact, Retraction
 
 from hardwon_api import outline
 
@@ -175,7 +176,7 @@ def _item(item: Item) -> Iterator[str]:
 
 
 @lines.register
-def _happening(event: Happening) -> Iterator[str]:
+def _event(event: LedgerEvent) -> Iterator[str]:
     reason = f": {event.reason} ({event.decision})" if event.decision else ""
     yield f"{event.seq:>6}  {event.at:%Y-%m-%d %H:%M}  {event.subject} {event.type} by {event.actor}{reason}"
 
@@ -228,7 +229,7 @@ def _imported(result: Imported) -> Iterator[str]:
 
 
 @lines.register
-def _table(table: Table) -> Iterator[str]:
+def _table(table: Rows) -> Iterator[str]:
     yield "\t".join(table.columns)
     yield from ("\t".join(" ".join((cell or "").split()) for cell in cells) for cells in table.rows)
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 from hardwon import HardwonError, Memory
-from hardwon.exchange import Files
-from hardwon.operations import Operation
+from hardwon.operations.operation import Operation
 from hardwon.records.schemas import alternatives, schema_of
+from hardwon.verbs import Verbs
 from pydantic.fields import FieldInfo
 
 from hardwon_api.cli import Target, display
@@ -18,7 +18,7 @@ JSON_FLAG = click.Option(["--json", "as_json"], is_flag=True, help="Print the re
 _MAY_START_A_STORE = ("add", "add_many", "report", "receive", "prime", "set_policy", "token_create")
 
 
-def _open(target: Target, create: bool, role: str) -> Files:
+def _open(target: Target, create: bool, role: str) -> Verbs:
     if not target.store.startswith(("http://", "https://")):
         who: Any = {"space": target.space, "actor": target.actor, "role": target.role or role}
         return Memory.open(target.store, model=target.model, create=create, **who)
@@ -29,7 +29,7 @@ def _open(target: Target, create: bool, role: str) -> Files:
     return Client(target.store, space=target.space)
 
 
-def connect(create: bool = False, role: str = "admin") -> Files:
+def connect(create: bool = False, role: str = "admin") -> Verbs:
     """The store that the global options name. It is closed when the command ends."""
     context = click.get_current_context()
     verbs = context.with_resource(_open(context.obj, create, role))

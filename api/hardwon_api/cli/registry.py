@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import click
-from hardwon.verbs import OPERATIONS
+from hardwon.operations.table import OPERATIONS
 
 from hardwon_api.cli import generated
 from hardwon_api.cli.generated import JSON_FLAG, parameters

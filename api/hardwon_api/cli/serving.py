@@ -43,7 +43,7 @@ def _serve(as_json: bool, **options: Any) -> None:
 @_consolidate_every
 def _mcp(consolidate_every: float, as_json: bool) -> None:
     """Serve MCP on standard input and output: as an agent named after the client, unless --role or --actor is given."""
-    from hardwon_api.mcp_server import serve_stdio
+    from hardwon_api.mcp.server import serve_stdio
 
     target: Target = click.get_current_context().obj
     serve_stdio(connect(create=True, role="agent"), target.actor, target.role or "agent", consolidate_every)
@@ -74,7 +74,7 @@ def _mcp_config(as_json: bool) -> None:
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
 def _demo(keep: bool, serve: bool, port: int, as_json: bool) -> None:
     """Load an example memory into a scratch store, and walk through an agent's, a curator's and an analyst's work."""
-    from hardwon_api import demo
+    from hardwon_api.cli import demo
 
     target: Target = click.get_current_context().obj
     with (

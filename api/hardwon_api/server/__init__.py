@@ -9,12 +9,15 @@ from tempfile import TemporaryDirectory
 
 import uvicorn
 from fastapi import FastAPI
-from hardwon import Memory, UnavailableError, tokens
+from hardwon import Memory, UnavailableError
+from hardwon.admin import auth
 
+from hardwon_api.authentication import Authenticator
 from hardwon_api.background import consolidating
-from hardwon_api.server import console, mcp_route, openapi, operational, otlp, routes
+from hardwon_api.console import routes as console
+from hardwon_api.server import mcp_route, openapi, operational, otlp, routes
 from hardwon_api.server.deadlines import DeadlineProtocol
-from hardwon_api.server.guard import Doorman, Guard
+from hardwon_api.server.guard import Guard
 from hardwon_api.server.settings import Settings
 
 __all__ = ["Settings", "create_app", "serve"]
@@ -24,12 +27,12 @@ _SETTINGS = "HARDWON_SERVER_SETTINGS"
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings.model_validate_json(os.environ[_SETTINGS])
     owner = Memory.open(settings.store, space=settings.space, actor="server", model=settings.model)
-    doorman = Doorman(owner, settings.rate)
-    mcp = mcp_route.Endpoint(doorman)
+    authenticator = Authenticator(owner, settings.rate)
+    mcp = mcp_route.Endpoint(authenticator)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with owner, consolidating(owner, settings.consolidate_every) as doorman.active_spaces:
+        with owner, consolidating(owner, settings.consolidate_every) as authenticator.active_spaces:
             async with mcp.sessions.run():
                 yield
 
@@ -38,8 +41,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=lifespan, docs_url=None, redoc_url=None, redirect_slashes=False, exception_handlers=routes.HANDLERS
     )
     app.openapi = openapi.document  # type: ignore[method-assign]
-    app.router.routes += [*routes.all_routes(doorman), mcp.route, *otlp.routes(doorman), *operational.routes(owner)]
-    app.router.routes += console.routes(doorman, settings.welcome)
+    app.router.routes += [
+        *routes.all_routes(authenticator),
+        mcp.route,
+        *otlp.routes(authenticator),
+        *operational.routes(owner),
+    ]
+    app.router.routes += console.routes(authenticator, settings.welcome)
     app.add_middleware(Guard, hosts=[settings.host, *settings.hosts])
     return app
 
@@ -54,7 +62,7 @@ def serve(settings: Settings) -> None:
             f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Choose another --port."
         ) from None
     with Memory.open(settings.store, actor="server", model=settings.model) as memory:
-        if token := tokens.first(memory.space):
+        if token := auth.first(memory.space):
             print(f"This admin token is shown once. Keep it:\n{token.token}", file=sys.stderr)
     print(f"Hardwon is at http://{settings.host}:{settings.port}/", file=sys.stderr, flush=True)
     with TemporaryDirectory() as metrics:

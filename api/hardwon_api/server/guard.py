@@ -1,20 +1,15 @@
-"""What every request must pass: its Host and Origin, its size, its token and its rate."""
+"""What every request must pass: its Host, its Origin and its size."""
 
-import time
 from collections.abc import Sequence
 from http import HTTPStatus
-from threading import Lock
 from urllib.parse import urlsplit
 
-from hardwon import Memory, RateLimitedError, TooLargeError, tokens
-from hardwon.tokens import Token
+from hardwon import TooLargeError
 from starlette.datastructures import Headers
-from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY = 32 * 2**20
-BURST_SECONDS = 4
 _TOO_LARGE = f"A request may hold {MAX_BODY // 2**20} MB. Send smaller batches."
 _HEADERS = [
     (
@@ -78,36 +73,3 @@ class Guard:
         # Routes match the path as sent, so that an id may hold an encoded slash.
         scope["path"] = scope.get("raw_path", b"").decode("latin-1").partition("?")[0] or scope["path"]
         return await (self._refusal(scope) or self._app)(scope, counted, marked)
-
-
-class Doorman:
-    """Turns a token into a memory with its actor and role."""
-
-    def __init__(self, owner: Memory, rate: float) -> None:
-        self._owner, self._rate, self._lock = owner, rate, Lock()
-        self._allowances: dict[str, tuple[float, float]] = {}
-        self.active_spaces: set[str] = set()
-
-    def identify(self, secret: str) -> Token:
-        token = tokens.authenticate(self._owner.space, secret)
-        with self._lock:
-            now, burst = time.monotonic(), max(1.0, BURST_SECONDS * self._rate)
-            left, then = self._allowances.get(token.id, (burst, now))
-            left = min(burst, left + (now - then) * self._rate)
-            self._allowances[token.id] = (left - (left >= 1), now)
-        if left < 1:
-            raise RateLimitedError(f"A token may send {self._rate:g} requests a second. Slow down, or send batches.")
-        return token
-
-    def enter(self, token: Token, space: str | None) -> Memory:
-        default = self._owner.space_name
-        memory = Memory(
-            tokens.enter(self._owner.space, token, space or (default if token.covers(default) else token.spaces[0]))
-        )
-        if token.role != "reader":
-            self.active_spaces.add(memory.space_name)
-        return memory
-
-    def admit(self, request: Request, space: str | None) -> Memory:
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        return self.enter(self.identify(secret.strip() if scheme.lower() == "bearer" else ""), space)

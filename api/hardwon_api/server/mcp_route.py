@@ -10,8 +10,9 @@ from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from hardwon_api import mcp_server
-from hardwon_api.server.guard import MAX_BODY, Doorman
+from hardwon_api.authentication import Authenticator
+from hardwon_api.mcp import server
+from hardwon_api.server.guard import MAX_BODY
 
 
 def _caller(context: Any) -> tuple[Memory, Role]:
@@ -20,14 +21,16 @@ def _caller(context: Any) -> tuple[Memory, Role]:
 
 
 class Endpoint:
-    def __init__(self, doorman: Doorman) -> None:
-        self._doorman = doorman
+    def __init__(self, authenticator: Authenticator) -> None:
+        self._authenticator = authenticator
         self.sessions = StreamableHTTPSessionManager(
-            mcp_server.build(_caller), json_response=True, stateless=True, max_request_body_size=MAX_BODY
+            server.build(_caller), json_response=True, stateless=True, max_request_body_size=MAX_BODY
         )
         self.route = Route("/mcp", self, methods=["POST"])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        scope["hardwon"] = await run_in_threadpool(self._doorman.admit, request, request.query_params.get("space"))
+        scope["hardwon"] = await run_in_threadpool(
+            self._authenticator.admit, request, request.query_params.get("space")
+        )
         await self.sessions.handle_request(scope, receive, send)

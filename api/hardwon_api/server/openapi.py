@@ -5,10 +5,10 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from hardwon.operations import Operation
+from hardwon.operations.operation import Operation
+from hardwon.operations.table import OPERATIONS
 from hardwon.records.base import SPACE_PATTERN, Model
 from hardwon.records.schemas import alternatives
-from hardwon.verbs import OPERATIONS
 from pydantic.json_schema import models_json_schema
 
 from hardwon_api.server.routes import PREFIX

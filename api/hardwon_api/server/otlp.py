@@ -8,8 +8,9 @@ import zlib
 from google.protobuf.json_format import MessageToDict, MessageToJson
 from google.protobuf.message import DecodeError
 from hardwon import HardwonError, Memory, TooLargeError
-from hardwon.exchange import live_traces, otel
-from hardwon.exchange.formats import MALFORMED
+from hardwon.exchange import live_traces
+from hardwon.exchange.files import MALFORMED
+from hardwon.exchange.formats import otel
 from hardwon.records.checking import check_storable
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
@@ -20,7 +21,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from hardwon_api.server.guard import MAX_BODY, Doorman
+from hardwon_api.authentication import Authenticator
+from hardwon_api.server.guard import MAX_BODY
 
 
 def spans_in(body: bytes, zipped: bool, is_json: bool) -> list[otel.Span]:
@@ -46,9 +48,9 @@ def _answer(memory: Memory, request: Request, body: bytes) -> Response:
     return Response(answer.SerializeToString(), media_type="application/x-protobuf")
 
 
-def routes(doorman: Doorman) -> list[Route]:
+def routes(authenticator: Authenticator) -> list[Route]:
     async def traces(request: Request) -> Response:
-        memory = await run_in_threadpool(doorman.admit, request, request.path_params.get("space"))
+        memory = await run_in_threadpool(authenticator.admit, request, request.path_params.get("space"))
         return await run_in_threadpool(_answer, memory, request, await request.body())
 
     return [Route(path, traces, methods=["POST"]) for path in ("/v1/traces", "/v1/spaces/{space}/v1/traces")]

@@ -7,15 +7,16 @@ from typing import Any
 from urllib.parse import unquote
 
 from hardwon import HardwonError, InvalidInputError, Memory, TooLargeError
-from hardwon.operations import Operation
-from hardwon.verbs import OPERATIONS
+from hardwon.operations.operation import Operation
+from hardwon.operations.table import OPERATIONS
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from hardwon_api.server.guard import Doorman, problem
+from hardwon_api.authentication import Authenticator
+from hardwon_api.server.guard import problem
 from hardwon_api.server.operational import REQUESTS
 
 PREFIX = "/v1/spaces/{space}/"
@@ -53,12 +54,12 @@ def _arguments(operation: Operation, request: Request, body: bytes, memory: Memo
     return {"record": given} if operation.name == "add" else given | in_path
 
 
-def _route(doorman: Doorman, path: str, operations: dict[str, Operation]) -> Route:
+def _route(authenticator: Authenticator, path: str, operations: dict[str, Operation]) -> Route:
     async def endpoint(request: Request) -> Response:
         operation, started, status = operations["POST" if request.method == "POST" else "GET"], time.perf_counter(), 500
 
         def admit() -> Memory:
-            return doorman.admit(request, unquote(request.path_params["space"]))
+            return authenticator.admit(request, unquote(request.path_params["space"]))
 
         def answer(memory: Memory | None, body: bytes) -> bytes:
             memory = memory or admit()
@@ -85,9 +86,9 @@ def _route(doorman: Doorman, path: str, operations: dict[str, Operation]) -> Rou
     return Route(PREFIX + path, endpoint, methods=list(operations))
 
 
-def all_routes(doorman: Doorman) -> list[Route]:
+def all_routes(authenticator: Authenticator) -> list[Route]:
     paths: dict[str, dict[str, Operation]] = {"recall": {}}  # the busiest is matched first
     for operation in OPERATIONS.values():
         for method, path in operation.routes:
             paths.setdefault(path, {})[method] = operation
-    return [_route(doorman, path, operations) for path, operations in paths.items()]
+    return [_route(authenticator, path, operations) for path, operations in paths.items()]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
-from hardwon import text
+from hardwon.search import text
 
 BLANK = "<...>"
 _ONE_OFF = re.compile(

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from hardwon import text
 from hardwon.consolidation import actions
 from hardwon.ledger import View
 from hardwon.records.node import Node
 from hardwon.rules import tracks
+from hardwon.search import text
 
 SHORT = 100
 _ADVICE = re.compile(r"\b(should|instead|next time|will|must|need to|fix(ed)? by)\b", re.IGNORECASE)

@@ -1,10 +1,10 @@
 """Grouping claims and ideas that lie close together under a concept."""
 
-from hardwon import text
 from hardwon.consolidation.steps import Step, attach, neighbours
-from hardwon.drafts import Draft
+from hardwon.core.drafts import Draft
 from hardwon.ledger import View
 from hardwon.records.node import Node
+from hardwon.search import text
 
 CLOSE = 0.6
 

@@ -9,7 +9,7 @@ from typing import Any
 from hardwon.consolidation import actions, composing
 from hardwon.consolidation.composing import Attempt
 from hardwon.consolidation.steps import Step, attach, latest, neighbours
-from hardwon.drafts import Draft
+from hardwon.core.drafts import Draft
 from hardwon.ledger import Change, View
 from hardwon.records.node import Node
 from hardwon.rules import tracks

@@ -5,8 +5,8 @@ from itertools import islice
 
 from pydantic import Field
 
-from hardwon import receipts
 from hardwon.consolidation.steps import bookmark, pending
+from hardwon.core import receipts
 from hardwon.ledger import Space, View
 from hardwon.records.base import Model
 from hardwon.records.kinds import KINDS

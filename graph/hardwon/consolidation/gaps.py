@@ -4,11 +4,12 @@ from itertools import compress, islice
 
 import numpy as np
 
-from hardwon import receipts, text
 from hardwon.consolidation.steps import CURSOR, Step, bookmark
-from hardwon.drafts import Draft
+from hardwon.core import receipts
+from hardwon.core.drafts import Draft
+from hardwon.core.receipts import Receipt
 from hardwon.ledger import Change, Space, View, stamp
-from hardwon.receipts import Receipt
+from hardwon.search import text
 from hardwon.store.base import ReceiptRow
 
 LOOK_BACK = 2000

@@ -7,10 +7,10 @@ from itertools import takewhile
 import numpy as np
 
 from hardwon.consolidation.steps import Step, neighbours
-from hardwon.embedding import load_extra
 from hardwon.ledger import View
 from hardwon.records.node import Node
 from hardwon.rules import conflicts, likeness
+from hardwon.search.embedding import load_extra
 
 NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 RELATED = 0.5

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from hardwon import writing
+from hardwon.core import writing
 from hardwon.ledger import Space
 from hardwon.records.views import Page, Stored
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from hardwon.drafts import Draft
+from hardwon.core.drafts import Draft
 from hardwon.ledger import PAGE, Change, View, endings
 from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.kinds import KINDS

@@ -10,12 +10,11 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any, TextIO
 
-from hardwon.backup import closing_line
+from hardwon.admin.backup import closing_line
 from hardwon.errors import InvalidInputError, RefusedError, UnavailableError
-from hardwon.exchange import linked_data, skill_folders, spreadsheets
-from hardwon.exchange.options import Exported
+from hardwon.exchange.formats import linked_data, skill_folders, spreadsheets
+from hardwon.exchange.options import Exportable, Exported
 from hardwon.records.views import Stored
-from hardwon.verbs import Verbs
 
 _STDOUT = ("-", "/dev/stdout")
 _BY_SUFFIX = {".csv": "csv", ".ttl": "turtle", ".jsonld": "jsonld"}
@@ -43,8 +42,8 @@ def _whole(path: Path) -> Iterator[Any]:
             Path(file.name).unlink(missing_ok=True)
 
 
-def _backup(verbs: Verbs, file: TextIO) -> int:
-    running, count, page = sha256(), 0, verbs.backup()
+def _backup(source: Exportable, file: TextIO) -> int:
+    running, count, page = sha256(), 0, source.backup()
     while True:
         for line in page:
             file.write(f"{line}\n")
@@ -53,12 +52,12 @@ def _backup(verbs: Verbs, file: TextIO) -> int:
         if page.cursor is None:
             file.write(f"{closing_line(running.hexdigest())}\n")
             return count
-        page = verbs.backup(after=str(page.cursor))
+        page = source.backup(after=str(page.cursor))
 
 
-def _rows(verbs: Verbs, promoted_only: bool) -> Iterator[Stored]:
+def _rows(source: Exportable, promoted_only: bool) -> Iterator[Stored]:
     """Without links to records that the file leaves out, so that it imports again."""
-    records = partial(verbs.each, past=True, status="promoted" if promoted_only else None)
+    records = partial(source.each, past=True, status="promoted" if promoted_only else None)
     present = {stored.id for stored in records() if stored.record}
     for stored in records():
         if stored.record:
@@ -66,22 +65,22 @@ def _rows(verbs: Verbs, promoted_only: bool) -> Iterator[Stored]:
             yield stored.model_copy(update={"record": stored.record.model_copy(update={"links": links})})
 
 
-def export(verbs: Verbs, space: str, output: Path, format: str | None, promoted_only: bool) -> Exported:
+def export(source: Exportable, output: Path, format: str | None, promoted_only: bool) -> Exported:
     format = format or _BY_SUFFIX.get(output.suffix.lower(), "jsonl")
     if format not in ("jsonl", "skills", *_BY_SUFFIX.values()):
         raise InvalidInputError("format: give jsonl, skills, turtle, jsonld or csv.")
-    if str(output) not in _STDOUT and output.is_file() and output.stat().st_size and not verbs.changes(limit=1):
-        raise RefusedError(f"Space {space!r} is empty, so {output} was left as it is. Check the space's name.")
+    if str(output) not in _STDOUT and output.is_file() and output.stat().st_size and not source.changes(limit=1):
+        raise RefusedError(f"Space {source.space!r} is empty, so {output} was left as it is. Check the space's name.")
     if promoted_only and format not in ("skills", "csv"):
         raise InvalidInputError("Only skills and csv can be limited to what is promoted.")
     try:
         if format == "skills":
-            return skill_folders.write(verbs, space, output, promoted_only)
+            return skill_folders.write(source, output, promoted_only)
         with _whole(output) as file:
             if format == "jsonl":
-                return Exported(records=_backup(verbs, file))
+                return Exported(records=_backup(source, file))
             if format == "csv":
-                return Exported(records=spreadsheets.write(file, _rows(verbs, promoted_only)))
-            return Exported(records=linked_data.write(file, space, verbs.each(past=True), format))
+                return Exported(records=spreadsheets.write(file, _rows(source, promoted_only)))
+            return Exported(records=linked_data.write(file, source.space, source.each(past=True), format))
     except OSError as error:
         raise UnavailableError(f"Cannot write {output}: {error.strerror}. Name another place.") from error

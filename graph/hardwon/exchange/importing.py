@@ -6,12 +6,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from hardwon import drafts
+from hardwon.core import drafts
 from hardwon.errors import InvalidInputError
-from hardwon.exchange import formats
-from hardwon.exchange.columns import ALL_COLUMNS
+from hardwon.exchange import files
+from hardwon.exchange.formats.columns import ALL_COLUMNS
+from hardwon.exchange.ingestion import Ingested
 from hardwon.exchange.options import Imported, Options, Progress, Row
-from hardwon.ingestion import Ingested
 from hardwon.records.kinds import KINDS, parse
 
 BATCH = 256
@@ -26,7 +26,7 @@ class Import:
             raise InvalidInputError(f"kind: give one of {', '.join(KINDS)}.")
         self._ingest, self._options, self._progress = ingest, options, progress
         self._notes: list[str] = []
-        self._files = [file for path in paths for file in formats.find(path, self._notes)]
+        self._files = [file for path in paths for file in files.find(path, self._notes)]
         self._kinds: dict[str, str] = {}
         self._needs: dict[int, list[str]] = {}
         self._problems: dict[int, str] = {}
@@ -35,7 +35,7 @@ class Import:
 
     def run(self, restore: Callable[[Path, bool], int]) -> Imported:
         dry_run = self._options.get("dry_run", False)
-        backups = [file for file in self._files if formats.is_backup(file)]
+        backups = [file for file in self._files if files.is_backup(file)]
         if backups and not self._options.get("records_only"):
             if self._files[1:] or self._options.get("external"):
                 raise InvalidInputError(
@@ -58,7 +58,7 @@ class Import:
         return Imported(**counts, left_out=left_out, problems=problems, notes=self._notes, dry_run=dry_run)
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
-        return enumerate(row for file in self._files for row in formats.read(file, self._options))
+        return enumerate(row for file in self._files for row in files.read(file, self._options))
 
     def _survey(self) -> None:
         """Learn the ids, the links and the unknown columns, and find what no single batch could show."""

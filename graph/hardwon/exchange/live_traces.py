@@ -6,12 +6,12 @@ from typing import Any
 
 import orjson
 
-from hardwon import receipts
+from hardwon.core import receipts
 from hardwon.credentials import mask
 from hardwon.errors import ForbiddenError, RefusedError
-from hardwon.evidence import conclude
-from hardwon.exchange import otel
-from hardwon.ingestion import Ingested, ingest
+from hardwon.evidence.reports import conclude
+from hardwon.exchange.formats import otel
+from hardwon.exchange.ingestion import Ingested, ingest
 from hardwon.ledger import Space, stamp
 from hardwon.records.node import Node
 from hardwon.store.base import ReceiptRow

@@ -1,12 +1,15 @@
 """What imports and exports take and give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
-from hardwon.ingestion import Mark
+from hardwon.curation.conflicts import Conflict
+from hardwon.exchange.ingestion import Mark
 from hardwon.records.base import Model
+from hardwon.records.views import Page, Stored
 
+Format = Literal["jsonl", "skills", "turtle", "jsonld", "csv"]
 Progress = Callable[[str, int, int | None], None]
 """Called with the stage, the rows done, and the total if it is known."""
 MAX_DOCUMENT = 200_000_000
@@ -45,11 +48,23 @@ class Imported(Model):
     dry_run: bool = False
 
 
+@dataclass(frozen=True)
+class Exportable:
+    """The verbs with which an export reads a space, whether that is here or on a server."""
+
+    space: str
+    each: Callable[..., Iterator[Stored]]
+    get: Callable[[str], Stored]
+    conflicts: Callable[..., Page[Conflict]]
+    changes: Callable[..., Page[Any]]
+    backup: Callable[..., Page[str]]
+
+
 class Exported(Model):
     records: int
     notes: list[str] = []
 
 
-class Table(Model):
+class Rows(Model):
     columns: list[str]
     rows: list[list[str | None]]

@@ -1,6 +1,1 @@
-"""The idea graph."""
-
-from hardwon.ideas.mapping import Regions, frontier, regions
-from hardwon.ideas.placing import Novelty, diverse, novelty
-
-__all__ = ["Novelty", "Regions", "diverse", "frontier", "novelty", "regions"]
+"""The idea graph: how new an idea is, and which regions are explored."""

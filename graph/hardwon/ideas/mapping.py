@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from hardwon import reading, text
-from hardwon.embedding import Vectors
+from hardwon.core import reading
 from hardwon.ideas.outcomes import Explored, outcomes
 from hardwon.ledger import Space, View
 from hardwon.records.base import Model
 from hardwon.records.node import Node
 from hardwon.records.views import Brief, Limit
-from hardwon.store.scoring import top
+from hardwon.search import text
+from hardwon.search.embedding import Vectors
+from hardwon.search.scoring import top
 
 NEIGHBOURS = 6
 MAPPED = 5000

@@ -4,7 +4,7 @@ from collections import Counter
 
 from pydantic import Field
 
-from hardwon import reading
+from hardwon.core import reading
 from hardwon.ledger import View
 from hardwon.records.node import Node
 from hardwon.records.views import Brief

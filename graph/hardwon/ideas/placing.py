@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from hardwon import reading, text
+from hardwon.core import reading
 from hardwon.credentials import mask_text
 from hardwon.ideas.outcomes import Explored, outcomes
 from hardwon.ledger import Space, View
@@ -13,6 +13,7 @@ from hardwon.records.base import Model, Words
 from hardwon.records.kinds import Idea
 from hardwon.records.views import Brief, Limit, Page
 from hardwon.rules import likeness
+from hardwon.search import text
 from hardwon.store.base import Entry
 
 NEARBY = 0.5

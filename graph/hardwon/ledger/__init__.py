@@ -1,5 +1,6 @@
 """The one write path: a hash-chained ledger of events, and the states that they project."""
 
+from hardwon.ledger.caller import Caller
 from hardwon.ledger.change import Change
 from hardwon.ledger.events import (
     by_subject,
@@ -17,6 +18,7 @@ from hardwon.ledger.view import PAGE, View
 
 __all__ = [
     "PAGE",
+    "Caller",
     "Change",
     "Space",
     "View",

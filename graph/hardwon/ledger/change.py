@@ -5,20 +5,17 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from hardwon.credentials import mask_text
 from hardwon.errors import RefusedError
-from hardwon.ledger import clock
+from hardwon.ledger.caller import Caller
+from hardwon.ledger.clock import SETBACKS_KEPT, just_after, ran_ahead
 from hardwon.ledger.events import apply, canonical_json, chain_hash, difference, digest, new_id, stamp
 from hardwon.ledger.view import PAGE, View
 from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.node import Node, State
 from hardwon.store.base import Entry, Event, Session
-
-if TYPE_CHECKING:
-    from hardwon.ledger.space import Space
-
 
 _STANDING = {
     *("status", "retracted", "quarantined", "proposal", "successors", "undermined", "degraded", "outcome"),
@@ -31,7 +28,7 @@ be decided on."""
 class Change(View):
     """A locked space. It shows its own events at once, and stores them when the transaction ends."""
 
-    def __init__(self, space: Space, session: Session, unfinished: bool) -> None:
+    def __init__(self, space: Caller, session: Session, unfinished: bool) -> None:
         super().__init__(space, session, None, unfinished)
         self.head.salt = self.head.salt or secrets.token_hex(16)
         self.clock = datetime.now(UTC)
@@ -46,10 +43,10 @@ class Change(View):
         """The time of this transaction's events."""
         if not self.head.at:
             return stamp(self.clock)
-        if clock.ran_ahead(self.session, self.clock):
-            self.head.setbacks = [*self.head.setbacks, self.head.seq + 1][-clock.SETBACKS_KEPT :]
+        if ran_ahead(self.session, self.clock):
+            self.head.setbacks = [*self.head.setbacks, self.head.seq + 1][-SETBACKS_KEPT:]
             return stamp(self.clock)
-        return max(stamp(self.clock), clock.just_after(self.head.at))
+        return max(stamp(self.clock), just_after(self.head.at))
 
     def _forget(self) -> None:
         """What a transaction has read or written stays with it."""

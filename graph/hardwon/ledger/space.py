@@ -2,40 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
-from hardwon.embedding import Embedder
+from hardwon.ledger.caller import Caller
 from hardwon.ledger.change import Change
 from hardwon.ledger.clock import position_at
 from hardwon.ledger.events import stamp
 from hardwon.ledger.view import View
-from hardwon.records.base import Role, reaches
-from hardwon.records.node import Node
-from hardwon.store.base import Store
 
 
-@dataclass(frozen=True)
-class Space:
+class Space(Caller):
     """One caller's way into one space. Every operation takes it first."""
-
-    store: Store
-    name: str
-    actor: str
-    role: Role
-    embedder: Embedder
-    reach: frozenset[str] | None = None
-    """The spaces that the caller's token covers. None for all."""
-    llm: Callable[[str], tuple[str, str]] | None = None
-    """From a prompt to a model's name and its answer."""
-    cache: dict[Any, Node] = field(default_factory=dict)
-    """Actors, policies and tokens, each under a key that changes when it does."""
-    tidied: dict[str, datetime] = field(default_factory=dict)
-    """When this process last aged each space's receipts."""
-
-    def may(self, role: Role) -> bool:
-        return reaches(self.role, role)
 
     @contextmanager
     def read(self, as_of: datetime | None = None, unfinished: bool = False) -> Iterator[View]:

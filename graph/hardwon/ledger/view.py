@@ -2,19 +2,17 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
-from hardwon.embedding import Vectors
 from hardwon.errors import NotFoundError, RefusedError, UnavailableError
+from hardwon.ledger.caller import Caller
 from hardwon.ledger.events import digest, replay
 from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node, State
 from hardwon.records.policy import Policy
+from hardwon.search.embedding import Vectors
 from hardwon.store.base import Session
-
-if TYPE_CHECKING:
-    from hardwon.ledger.space import Space
 
 END = 2**62
 PAGE = 1000
@@ -24,7 +22,7 @@ _DEFAULT_POLICY = Policy()
 class View:
     """A space as it stands, or as it stood at a ledger position."""
 
-    def __init__(self, space: Space, session: Session, position: int | None, unfinished: bool) -> None:
+    def __init__(self, space: Caller, session: Session, position: int | None, unfinished: bool) -> None:
         self.space, self.session, self.head, self.position = space, session, session.head, position
         self._nodes: dict[str, Node | None] = {}
         self._policies = {"": _DEFAULT_POLICY}

@@ -1,6 +1,6 @@
 """Does a record apply in the caller's context?"""
 
-from hardwon.recall.packet import Reason
+from hardwon.recall.findings import Reason
 from hardwon.records.base import Context, Record
 from hardwon.records.conditions import Condition, differing
 from hardwon.records.kinds import AntiPattern, Episode, Method

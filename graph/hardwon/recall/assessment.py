@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from math import exp
 
-from hardwon.disputes import Conflict
-from hardwon.recall.packet import Assessment, Hit, Unknown
+from hardwon.curation.conflicts import Conflict
+from hardwon.recall.findings import Assessment, Hit, Unknown
 from hardwon.recall.selection import Selection
 from hardwon.records.kinds import Lacuna
 

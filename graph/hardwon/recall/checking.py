@@ -6,14 +6,15 @@ from itertools import batched
 
 from pydantic import Field
 
-from hardwon import credentials, text
+from hardwon import credentials
 from hardwon.ledger import Space
 from hardwon.recall import expansion, selection
-from hardwon.recall.packet import Hit
+from hardwon.recall.findings import Hit
 from hardwon.recall.query import PerSection, Query
 from hardwon.recall.ranking import Scored
 from hardwon.records.base import Context, Words
 from hardwon.records.views import Page
+from hardwon.search import text
 
 _LONG_LINE = 200
 _BREAK = re.compile(r"&&|\|\||;|(?<=[.!?])\s")

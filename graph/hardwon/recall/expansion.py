@@ -5,10 +5,10 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from hardwon import reading
+from hardwon.core import reading
 from hardwon.ledger import View
 from hardwon.recall import applicability
-from hardwon.recall.packet import Hit, Support
+from hardwon.recall.findings import Hit, Support
 from hardwon.recall.query import Query
 from hardwon.recall.ranking import Scored
 from hardwon.recall.selection import Selection

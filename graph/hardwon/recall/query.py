@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hardwon import text
-from hardwon.embedding import Vectors
-from hardwon.reading import Filters
+from hardwon.core.reading import Filters
 from hardwon.records.base import Context
+from hardwon.search import text
+from hardwon.search.embedding import Vectors
 
 Strategy = Literal["best", "explore", "adversarial"]
 PerSection = Annotated[int, Field(ge=1, le=200)]

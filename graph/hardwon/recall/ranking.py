@@ -10,8 +10,8 @@ from hardwon.ledger import View
 from hardwon.recall.query import Query
 from hardwon.records.node import Node
 from hardwon.rules import statistics, tracks
-from hardwon.store.base import LEARNED, Found
-from hardwon.store.scoring import LEXICAL_WEIGHT
+from hardwon.search.scoring import LEXICAL_WEIGHT, Found
+from hardwon.store.base import LEARNED
 
 HEAD_START = 0.12
 """What a learned entry scores above a method's own text, for any task of the kind. It is taken off again, or

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from hardwon import reading
-from hardwon.embedding import load_extra
+from hardwon.core import reading
 from hardwon.ledger import View
 from hardwon.recall import applicability, ranking
-from hardwon.recall.packet import Omitted, Reason
+from hardwon.recall.findings import Omitted, Reason
 from hardwon.recall.query import Query
 from hardwon.recall.ranking import Scored
 from hardwon.records.kinds import KINDS, tier
 from hardwon.records.node import LIVE_LANES, Node, home_lane
-from hardwon.store.base import Candidate, Found
+from hardwon.search.embedding import load_extra
+from hardwon.search.scoring import Candidate, Found
 
 SECTIONS = {
     "method": "methods",
@@ -26,7 +26,7 @@ SECTIONS = {
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 STRONG = 0.2
 """How far above the floor a record that is held back must score to be named."""
-SIDE_SHOW = 0.15
+NON_METHOD_MARGIN = 0.15
 """How far above the floor anything but a method must score. No method at all is worse than a weak one."""
 OUTCLASSED = 0.35
 """A method that matches less than this share as well as the best is noise."""
@@ -77,7 +77,7 @@ def select(view: View, query: Query) -> Selection:
 
 
 def _floor(view: View, lane: str) -> float:
-    return view.policy.relevance_floor + (0 if lane in ("method", "held", "past") else SIDE_SHOW)
+    return view.policy.relevance_floor + (0 if lane in ("method", "held", "past") else NON_METHOD_MARGIN)
 
 
 def _may_hold_more(view: View, lane: str, found: Found) -> bool:

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hardwon import text
-from hardwon.embedding import Embedder
 from hardwon.ledger import Change, View
 from hardwon.records.base import Record
 from hardwon.records.node import ANCESTRY, Node
 from hardwon.rules import conflicts
-from hardwon.store import scoring
+from hardwon.search import scoring, text
+from hardwon.search.embedding import Embedder
 from hardwon.store.base import LEARNED, Entry
 
 RESTATES = 0.9

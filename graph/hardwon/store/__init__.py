@@ -10,13 +10,13 @@ def open_store(location: str | Path, create: bool = True) -> Store:
     """Neo4j for a neo4j:// or bolt:// address, else the embedded store in that folder."""
     scheme, is_address, _ = str(location).partition("://")
     if not is_address:
-        from hardwon.store.sqlite import SqliteStore
+        from hardwon.store.sqlite.store import SqliteStore
 
         return SqliteStore(Path(location).expanduser().absolute(), create)
     if scheme.partition("+")[0] not in ("neo4j", "bolt"):
         raise InvalidInputError(
             f"Cannot open a {scheme}:// store. Give a folder or a neo4j:// address. A server takes hardwon_api.Client."
         )
-    from hardwon.store.neo4j import Neo4jStore
+    from hardwon.store.neo4j.store import Neo4jStore
 
     return Neo4jStore(str(location))

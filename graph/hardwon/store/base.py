@@ -7,10 +7,11 @@ from datetime import datetime
 from importlib.resources import files
 from typing import NamedTuple, Protocol
 
-from hardwon.embedding import Vectors
 from hardwon.errors import RefusedError
 from hardwon.records.node import Node
-from hardwon.text import Terms
+from hardwon.search.embedding import Vectors
+from hardwon.search.scoring import Found
+from hardwon.search.text import Terms
 
 LEARNED = -1
 """The part number of the entry that holds what recall has learned about a method."""
@@ -53,20 +54,6 @@ class Entry(NamedTuple):
     lane: str
     vector: Vectors
     terms: Terms
-
-
-class Candidate(NamedTuple):
-    id: str
-    part: int
-    cosine: float
-    lexical: float
-
-
-class Found(NamedTuple):
-    """A lane's best candidates, and how many of its records have a learned entry."""
-
-    candidates: list[Candidate]
-    learned_share: float
 
 
 class Edge(NamedTuple):

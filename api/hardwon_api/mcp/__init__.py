@@ -1,0 +1,1 @@
+"""The operations as tools for a model, and the MCP server that offers them."""

@@ -1,0 +1,184 @@
+"""Destroying records for good, with all that quotes them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, get_args
+
+import orjson
+from pydantic import Field
+
+from hardwon.admin import auth, copies
+from hardwon.core import decisions, reading, receipts
+from hardwon.core.drafts import erasure_mark
+from hardwon.credentials import MASK
+from hardwon.errors import InvalidInputError
+from hardwon.ledger import Change, Space, View
+from hardwon.provenance.impact import gaps_asked_by
+from hardwon.records.base import Id, LinkType, Model, Name, Words
+from hardwon.records.kinds import KINDS
+from hardwon.records.node import ANCESTRY, Node
+from hardwon.search.text import words
+from hardwon.store.base import ReceiptRow
+
+_LATE_SPANS = re.compile("trace-[0-9a-f]{32}-[0-9a-f]{16}")
+"""The id under which spans are stored that came after their trace's episode. They are erased with it."""
+_EARLIER = "exports and backups made earlier"
+_MAY_QUOTE = [type_ for type_ in get_args(LinkType) if type_ != "used"]
+
+
+class Erasure(Model):
+    erased: list[str]
+    receipts: int = Field(description="Receipts that were stripped of their text.")
+    out_of_reach: list[str]
+    dry_run: bool = False
+
+
+def _vocabulary(nodes: Iterable[Node]) -> set[str]:
+    return {word for node in nodes for word in words(repr(list(node.content.values())))}
+
+
+def _quotations(view: View, doomed: dict[str, Node]) -> Iterator[Node]:
+    """Each version of a draft that has words from these records which none of its other sources has."""
+    for draft in view.walk(list(doomed), ANCESTRY, inward=True):
+        if draft.state.get("drafted") and draft.id not in doomed:
+            grounds = [node for node in view.walk([draft.id], ANCESTRY, inward=False) if not node.state.get("drafted")]
+            lost = _vocabulary(node for node in grounds if node.id in doomed)
+            lost -= _vocabulary(node for node in grounds if node.id not in doomed)
+            versions = view.walk([draft.id], ["supersedes"], inward=True)
+            yield from (version for version in versions if _vocabulary([version]) & lost)
+
+
+def _reasons(view: View, doomed: dict[str, Node]) -> Iterator[Node]:
+    """The objections and corroborations that speak of nothing else. One that a surviving version inherits stays."""
+    for node in view.pointing_at(doomed, "about", "supports"):
+        if node.kind == "objection" or "corroborates" in node.state:
+            subjects = view.walk(node.targets("about", "supports"), ["supersedes"], inward=True)
+            yield from [node] if all(each.id in doomed for each in subjects) else []
+
+
+def _named(view: View, id: str) -> list[Node]:
+    node = view.record(id)
+    # A revision that never took its parent's place does not take its parent with it.
+    stood = all(id in parent.state.get("successors", ()) for parent in view.many(node.targets("supersedes")).values())
+    versions = reading.versions(view, id) if stood else view.walk([id], ["supersedes"], inward=True)
+    parts = view.pointing_at([id], "part_of")
+    return versions + [part for part in parts if _LATE_SPANS.fullmatch(part.id) and part.id.startswith(id)]
+
+
+@dataclass
+class _Plan:
+    records: dict[str, Node]
+    others: set[str]
+    """Reasons, sources and actors."""
+    receipts: list[ReceiptRow]
+    """As they are to be once stripped."""
+
+
+def _plan(view: View, id: str | None, actor: str | None, text: str | None) -> _Plan:
+    others: set[str] = set()
+    if id:
+        named = _named(view, id)
+    elif actor:
+        named = [*reading.select(view, {"author": actor}), *gaps_asked_by(view, actor)]
+        others = {node.id for node in view.find("author", view.actor_id(actor)) if node.kind == "note"}
+        others |= view.many([view.actor_id(actor)]).keys()
+    else:
+        holding = [node for node in view.find(None) if copies.holds(node.raw, text or "")]
+        named = [node for node in holding if node.kind in KINDS]
+        others = {node.id for node in holding if node.kind in ("note", "source")}
+    records = {node.id: node for node in named}
+    records |= {node.id: node for node in _quotations(view, records)}
+    records |= {node.id: node for node in _reasons(view, records)}
+    gaps, rows = copies.of(view, records, actor, text)
+    records |= {node.id: node for node in gaps}
+    return _Plan(records, others | _reasons_and_sources(view, records), rows)
+
+
+def _survivors(space: Space, erased: list[str]) -> list[str]:
+    """Word of the records that link to these, since they may quote them."""
+    with space.read(unfinished=True) as view:
+        linking = {node.id for node in view.pointing_at(erased, *_MAY_QUOTE) if node.lane}.difference(erased)
+    return [f"{len(linking)} linked records, which may quote it: {', '.join(sorted(linking))}"] if linking else []
+
+
+def _reasons_and_sources(view: View, doomed: dict[str, Node]) -> set[str]:
+    """The reasons given about these records, and the sources that nothing else names."""
+    notes = {orjson.loads(event.body).get("note") for event in view.session.histories(doomed)}
+    cited = {source for node in doomed.values() for source in node.targets("cites")}
+    citing = (
+        node for node in view.pointing_at(cited, "cites") if node.id not in doomed and not node.state.get("erased")
+    )
+    return {note for note in notes if note} | cited - {source for node in citing for source in node.targets("cites")}
+
+
+def _scrubbed(space: Space, erased: list[str], stripped: int, survivors: list[str]) -> Erasure:
+    """Destroy what lingers in the store's files, and give the account."""
+    beyond = [_EARLIER, *survivors, space.store.scrub(space.name)]
+    return Erasure(erased=erased, receipts=stripped, out_of_reach=[each for each in beyond if each])
+
+
+def _erase_space(space: Space, dry_run: bool) -> Erasure:
+    with space.read(unfinished=True) as view:
+        erased = [node.id for node in reading.select(view, {})]
+    count = sum(1 for _ in receipts.rows(space))
+    if dry_run:
+        return Erasure(erased=erased, receipts=count, out_of_reach=[_EARLIER], dry_run=True)
+    # On Neo4j this takes many transactions, so the space is closed first.
+    space.commit(lambda change: setattr(change.head, "pending", "erase"), unfinished=True)
+    space.store.clear(receipts.span_buffer(space).name, index_only=False)
+    space.store.clear(space.name, index_only=False)
+    return _scrubbed(space, erased, count, [])
+
+
+def _destroy(change: Change, plan: _Plan, reason: str, by_text: bool) -> None:
+    patches: dict[str, Any] = {id: {"retracted": True} for id in plan.records}
+    if by_text:  # a later version that is rid of the text is sound
+        later = change.many(id for node in plan.records.values() for id in node.state.get("successors", ()))
+        clean = (node for id, node in later.items() if id not in patches and not node.state.get("undermined"))
+        patches |= {node.id: {"cleared": True} for node in clean}
+    note = decisions.make(change, "retracted", reason, patches).id
+    for node in plan.records.values():
+        if not node.state.get("erased"):
+            change.destroy(node.id, note, {"fingerprint": erasure_mark(change, node.kind, node.written)})
+    for id in sorted(plan.others):
+        change.destroy(id, note)
+
+
+def erase(
+    space: Space,
+    id: Id | None = None,
+    *,
+    reason: Words,
+    actor: Name | None = None,
+    text: Annotated[Words, Field(min_length=4)] | None = None,
+    everything: bool = False,
+    dry_run: bool = False,
+) -> Erasure:
+    """Destroy a record with all its versions, an actor's records and name, all that holds a text, or the whole space.
+
+    It cannot be undone."""
+    if sum(map(bool, (id, actor, text, everything))) != 1:
+        raise InvalidInputError("Give one of id, actor, text and everything.")
+    if everything:
+        return _erase_space(space, dry_run)
+    with space.read(unfinished=dry_run) as view:
+        plan = _plan(view, id, actor, text)
+    if dry_run:
+        beyond = [_EARLIER, *_survivors(space, list(plan.records))]
+        return Erasure(erased=list(plan.records), receipts=len(plan.receipts), out_of_reach=beyond, dry_run=True)
+    if text:
+        reason = re.sub(re.escape(text), MASK, reason, flags=re.IGNORECASE)
+    if actor:
+        auth.bar(space, actor)
+
+    def decide(change: Change) -> _Plan:
+        final = plan if change.head.seq == view.head.seq else _plan(change, id, actor, text)
+        # Receipts go first: once the records' words are gone, a second try could not find the copies of them.
+        space.store.put_receipts(space.name, final.receipts)
+        _destroy(change, final, reason, by_text=bool(text))
+        return final
+
+    done = space.commit(decide)
+    copies.drop_waiting_spans(space, actor, text)
+    return _scrubbed(space, list(done.records), len(done.receipts), _survivors(space, list(done.records)))

@@ -1,0 +1,107 @@
+"""Consolidation: a pass follows the ledger from a cursor, so it costs what is new.
+
+Each step is planned outside any lock, and committed together with the cursor if the cursor has not moved meanwhile.
+So a pass can be killed, or run twice at once, with the result of one clean pass.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hardwon.consolidation import concepts, distilling, gaps, hygiene, wording
+from hardwon.consolidation.steps import CONSOLIDATOR, CURSOR, Step, bookmark, pending
+from hardwon.core import drafts, receipts, writing
+from hardwon.errors import InvalidInputError
+from hardwon.ledger import Change, Space, View
+from hardwon.records.base import Model
+from hardwon.records.kinds import PROCEDURAL
+from hardwon.records.node import Node
+
+
+class Pass(Model):
+    """What one pass did."""
+
+    seen: int = 0
+    drafted: int = 0
+    revised: int = 0
+    linked: int = 0
+    concepts: int = 0
+    lacunae: int = 0
+    compared: int = 0
+    worded: int = 0
+    unworded: int = 0
+    refused: int = 0
+
+
+class _OvertakenError(Exception):
+    """Another pass has moved the cursor."""
+
+
+def _plans(space: Space, view: View, node: Node) -> Iterator[Step | None]:
+    if node.kind == "episode":
+        yield distilling.plan(view, node)
+    elif node.state.get("drafted"):
+        yield wording.plan(space, view, node)
+    elif node.kind in PROCEDURAL:
+        yield hygiene.duplicates(view, node)
+    elif node.kind in ("claim", "idea"):
+        yield from (hygiene.contradictions(view, node), concepts.plan(view, node))
+
+
+def _next_steps(space: Space) -> tuple[int, int, int, list[Step]]:
+    """The cursor, where it can move to, how many records that covers, and the steps that it takes."""
+    with space.read() as view:
+        view.check_model()
+        start = end = bookmark(view).get("cursor", 0)
+        seen = 0
+        for end, node in pending(view, start):
+            seen += 1
+            steps = [step for step in _plans(space, view, node) if step] if node.live else []
+            if steps or seen >= 1000:
+                return start, end, seen, steps
+        return start, end, seen, []
+
+
+def _take(space: Space, start: int, end: int, seen: int, steps: list[Step]) -> Counter[str]:
+    steps = [step.finish() for step in steps]
+    try:
+        fresh = drafts.check(space, [step.draft for step in steps if step.draft])
+    except InvalidInputError:  # a house rule forbids the draft
+        steps, fresh = [Step("refused")], []
+    drafts.embed(space, fresh)
+    done = Counter([step.name for step in steps]) + Counter(seen=seen)
+
+    def decide(change: Change) -> None:
+        state = bookmark(change)
+        if state.get("cursor", 0) != start:
+            raise _OvertakenError
+        change.actor(space.actor)
+        if not state:
+            change.create(CURSOR, "cursor", {})
+        writing.insert(change, fresh)
+        for step in steps:
+            step.then(change)
+        totals = state.get("figures", {})
+        change.update(
+            CURSOR, "consolidated", cursor=end, figures={name: totals.get(name, 0) + n for name, n in done.items()}
+        )
+
+    try:
+        space.commit(decide)
+    except _OvertakenError:
+        return Counter()
+    return done
+
+
+def consolidate(space: Space) -> Pass:
+    """Distil new episodes into candidate methods and anti-patterns, group concepts, and tidy up."""
+    space = replace(space, actor=CONSOLIDATOR, role="agent")
+    done: Counter[str] = Counter()
+    while (work := _next_steps(space))[2]:
+        done += _take(space, *work)
+    with space.read() as view:
+        policy = view.policy
+    receipts.tidy(space, policy)
+    if steps := gaps.plan(space):
+        done += _take(space, work[0], work[0], 0, steps)
+    return Pass(**{name: count for name, count in done.items() if name in Pass.model_fields})

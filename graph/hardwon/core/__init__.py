@@ -1,0 +1,1 @@
+"""What every capability needs: reading and writing records, recording a decision, and receipts."""

@@ -1,0 +1,36 @@
+"""A curator's decision: a reason, and the changes that it makes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from hardwon.core import reading
+from hardwon.ledger import Change
+from hardwon.records.base import Model
+from hardwon.records.kinds import KINDS
+from hardwon.records.views import Brief
+from hardwon.rules import consequences, tracks
+
+Patches = Mapping[str, Mapping[str, Any]]
+REASON = object()
+"""As a value in a patch, it stands for the id of the decision's note."""
+
+
+class Decision(Model):
+    id: str = Field(description="Pass it to `undo`.")
+    action: str
+    records: list[Brief]
+
+
+def make(change: Change, action: str, reason: str, patches: Patches) -> Decision:
+    """Record the changes under one reason, and carry them to all that they bear on."""
+    note = change.note(reason)
+    for id, patch in patches.items():
+        change.update(id, action, note, **{key: note if value is REASON else value for key, value in patch.items()})
+    records = [id for id in patches if change[id].kind in KINDS]
+    consequences.of_standing(change, set(records))
+    for id in records:
+        if change[id].kind == "method":
+            tracks.assess(change, id)
+    return Decision(id=note, action=action, records=[reading.brief(change, change[id]) for id in records])

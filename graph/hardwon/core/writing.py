@@ -1,0 +1,225 @@
+"""Adding and revising records."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Annotated, Any
+
+from pydantic import PlainValidator
+
+from hardwon.core import drafts, reading, receipts, refusals
+from hardwon.core.drafts import Draft
+from hardwon.core.refusals import Seen
+from hardwon.errors import InvalidInputError, RefusedError, UnavailableError
+from hardwon.ledger import Change, Space, View, stamp
+from hardwon.records.base import Id, Record
+from hardwon.records.kinds import EPISODIC, PROCEDURAL, Episode, parse
+from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.views import Given, Page, Stored
+from hardwon.rules import conflicts, consequences, judgment, likeness, provenance, sources
+from hardwon.store.base import ReceiptRow
+
+TRANSACTION = 2000
+"""A larger batch is checked whole, and then written this many at a time."""
+
+
+def _fields_set(changes: object) -> object:
+    """Of a model, the fields that the caller named. One that is set to its default is thereby cleared."""
+    return changes.model_dump(exclude_unset=True) if isinstance(changes, Record) else changes
+
+
+Changes = Annotated[Record | Mapping[str, Any], PlainValidator(_fields_set, json_schema_input_type=dict[str, Any])]
+
+
+def add(space: Space, record: Given) -> Stored:
+    """Store a record. Sending the same one again changes nothing."""
+    return write(space, [Draft.of(record)])[0]
+
+
+def add_many(space: Space, records: list[Given]) -> Page[Stored]:
+    """Store records that may link to each other. If any is invalid, none is written."""
+    batch = [Draft.of(record, f"record {number}") for number, record in enumerate(records, 1)]
+    return Page[Stored](items=write(space, batch))
+
+
+def revise(space: Space, id: Id, changes: Changes, *, reason: str = "", seen: Seen | None = None) -> Stored:
+    """Write a new version with these fields changed. Null clears a field. The old version is kept."""
+    with space.read() as view:
+        draft = revision(view, view.record(id), changes, reason)
+    if not drafts.check(space, [draft]):  # a retry
+        return reading.get(space, draft.id)
+
+    def decide(change: Change) -> Stored:
+        refusals.require_not_withdrawn(change, change[id])
+        refusals.require_unchanged(change, change[id], seen)
+        insert(change, [draft])
+        return reading.present(change, change[draft.id])
+
+    drafts.embed(space, [draft])
+    return space.commit(decide)
+
+
+def revision(view: View, parent: Node, changes: Changes, reason: str) -> Draft:
+    refusals.require_not_withdrawn(view, parent)
+    if not reading.readable(view, parent):
+        raise RefusedError(f"Record {parent.id!r} is quarantined, so it cannot be revised.")
+    if not isinstance(changes, Mapping):
+        raise InvalidInputError("changes: give the fields to change, such as {'steps': [...]}.")
+    kept = {key: value for key, value in parent.content.items() if key not in ("provenance", "occurred_at")}
+    kept["links"] = [link for link in parent.record.links if link.type not in ANCESTRY]
+    # A made-up record does not become real by being reworded.
+    kept["provenance"] = {"contribution": reason, "synthetic": parent.record.provenance.synthetic}
+    own_id = {"id": None} if changes.get("id") == parent.id else {}
+    changed = {"kind": parent.kind, **kept, **changes, **own_id}
+    known = type(parent.record).model_fields
+    record = parse({k: v for k, v in changed.items() if v is not None or k not in known}, f"revision of {parent.id!r}")
+    links = [link.model_dump() for link in record.links if link.type != "supersedes"]
+    fields = record.model_dump(exclude_defaults=True) | {"links": [*links, {"type": "supersedes", "to": parent.id}]}
+    return Draft.of(fields | {"kind": record.kind}, f"revision of {parent.id!r}")
+
+
+def write(space: Space, batch: Sequence[Draft]) -> list[Stored]:
+    def show(view: View) -> list[Stored]:
+        nodes = view.many(draft.id for draft in batch)
+        return [reading.present(view, nodes[draft.id]) for draft in batch]
+
+    return store(space, drafts.check(space, batch), show)
+
+
+def store[T](space: Space, checked: Sequence[Draft], then: Callable[[View], T]) -> T:
+    *groups, last = transactions(checked, TRANSACTION)
+    for group in groups:
+        commit(space, group, lambda change: None)
+    if last:
+        return commit(space, last, then)
+    with space.read() as view:
+        return then(view)
+
+
+def transactions(batch: Sequence[Draft], size: int) -> list[list[Draft]]:
+    """Groups of about that size, none of which links to a later one."""
+    places, groups, reach = {draft.id: place for place, draft in enumerate(batch)}, [list[Draft]()], -1
+    for place, draft in enumerate(batch):
+        if len(groups[-1]) >= size and reach < place:
+            groups.append([])
+        groups[-1].append(draft)
+        reach = max([reach, *(places.get(to, -1) for to in draft.needs())])
+    return groups
+
+
+def commit[T](space: Space, batch: Sequence[Draft], then: Callable[[Change], T]) -> T:
+    """Write checked drafts, and let `then` act in the same transaction."""
+    drafts.embed(space, batch)
+
+    def decide(change: Change) -> T:
+        insert(change, batch)
+        return then(change)
+
+    followed = [(draft, row) for draft in batch if (row := _receipt_for(space, draft))]
+    result = space.commit(decide)
+    for draft, row in followed:
+        with suppress(UnavailableError):  # the write is durable, and a receipt never fails it
+            latest = space.store.receipt(space.name, row.id) or row
+            receipts.amend(space, receipts.related(latest, draft.id), "used_by", draft.id)
+    return result
+
+
+def _receipt_for(space: Space, draft: Draft) -> ReceiptRow | None:
+    """Find the recall that an episode or a trace followed, and flag a use of memory that no receipt shows."""
+    used, row = draft.record.targets("used"), None
+    if draft.record.kind not in EPISODIC or (draft.imported and space.may("curator")):
+        return None
+    if not draft.imported:
+        with suppress(UnavailableError):
+            row = receipts.recall_followed(
+                space, draft.content.get("receipt"), used, draft.content.get("task", draft.id)
+            )
+    if used and row and set(used) <= set(row.served):
+        draft.marks["receipted"] = True
+    elif used:
+        draft.marks["flags"] = {"use_without_receipt": True}
+    return row
+
+
+def insert(change: Change, batch: Sequence[Draft]) -> None:
+    """Create every node before any rule runs, since a rule may follow a link to a later draft."""
+    change.many([change.me, *(id for draft in batch for id in (draft.id, *draft.needs()))])
+    for draft in batch:
+        change.check_vectors(draft.entries[0].vector)
+        change.head.model, change.head.dimension = change.space.embedder.name, len(draft.entries[0].vector)
+        change.head.signature = change.head.signature or change.space.embedder.signature
+    created: dict[str, Draft] = {}
+    seen: dict[str, str] = {}
+    for draft in batch:
+        twin = None if draft.record.id else seen.get(draft.fingerprint(change))
+        if known := change[twin] if twin else drafts.stored_already(change, draft):
+            draft.id = known.id
+        else:
+            created[draft.id], seen[draft.fingerprint(change)] = draft, draft.id
+    for draft in created.values():
+        _create(change, draft)
+    consequences.of_new(change, created)
+    for id, draft in created.items():
+        likeness.compare(change, change[id], draft.near)
+
+
+def _create(change: Change, draft: Draft) -> None:
+    record, declared = draft.record, draft.record.provenance
+    position, access, flags = provenance.borne_out(
+        change, record, list(change.many(record.targets(*ANCESTRY)).values())
+    )
+    trusted = all(sources.trusted(change, source.uri) for source in declared.sources)
+    began = min(record.occurred_at or change.clock, change.clock)
+    state: Any = {
+        "screened": True,
+        "masked": draft.masked,
+        "author": change.actor(change.space.actor),
+        "began_at": stamp(began),
+        "links": _links(change, record),
+        "position": position,
+        "access": access,
+        "external": not trusted,
+        **({"speaker": change.actor(declared.originator)} if declared.originator else {}),
+        **({"credited": change.actor(declared.credited_to)} if declared.credited_to else {}),
+        **({"status": "candidate"} if record.kind in PROCEDURAL else {}),
+        **_succession(change, record),
+        **draft.marks,
+    }
+    keys = {"fingerprint": draft.fingerprint(change), "family": conflicts.claim_family(change, record)}
+    keys["dated"] = "review" if record.review_by else None
+    if isinstance(record, Episode):
+        state |= {"outcome": record.outcome, "surprise": judgment.prediction_error(record)}
+        # Anyone can write any date, so only history that a curator imports counts on the days that it states.
+        state["day"] = (began if draft.imported and change.space.may("curator") else change.clock).date().isoformat()
+        keys["family"] = record.trajectory and change.key("trajectory", record.trajectory)
+    state |= provenance.inherited(change, draft.id, state) | {"validation_state": provenance.validation_state(state)}
+    wrong_credit = state.get("credited") not in (None, state["originator"])
+    state["flags"] = flags | draft.marks.get("flags", {}) | {"wrong_credit": wrong_credit or None}
+    change.create(draft.id, record.kind, draft.content, {slot: key for slot, key in keys.items() if key}, **state)
+    for entry in draft.entries:
+        change.index(draft.id, entry.part, entry)
+
+
+def _links(change: Change, record: Record) -> dict[str, list[str]]:
+    links: dict[str, list[str]] = {"attributed_to": [change.me]}
+    for link in record.links:
+        links.setdefault(link.type, []).append(link.to)
+    for parent in change.many(record.targets("supersedes")).values():  # no one sheds a warning by revising it
+        links.setdefault("warns_against", []).extend(parent.targets("warns_against"))
+    for source in record.provenance.sources:
+        links.setdefault("cites", []).append(id := sources.source_id(change, source.uri))
+        if not change.get(id):
+            change.create(id, "source", {"uri": source.uri}, screened=True)
+    return {type_: list(dict.fromkeys(targets)) for type_, targets in links.items() if targets}
+
+
+def _succession(change: Change, record: Record) -> dict[str, Any]:
+    for parent in change.many(record.targets("supersedes")).values():
+        # Going back to an earlier version is no way round a ruling on a later one.
+        line = change.walk([parent.id], ["supersedes"], inward=True) if parent.state.get("successors") else [parent]
+        ruled_on = any(
+            each.state.get("crystallized") or each.state.get("status") in ("promoted", "deprecated") for each in line
+        )
+        state = parent.state
+        guarded = ruled_on or state["author"] != change.me or any(state.get(mark) for mark in ("proposal", "retracted"))
+        return {"version": state.get("version", 1) + 1, "proposal": guarded and not change.space.may("curator")}
+    return {}

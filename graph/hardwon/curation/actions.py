@@ -1,0 +1,272 @@
+"""What curators decide. Each action is a function from a record to the changes that it makes."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from hardwon.core import decisions, drafts, refusals, writing
+from hardwon.core.decisions import REASON, Decision, Patches
+from hardwon.core.drafts import Draft
+from hardwon.core.refusals import Seen, refusal
+from hardwon.errors import InvalidInputError, NotFoundError, RefusedError
+from hardwon.ledger import Change, Space, View, stamp
+from hardwon.records.base import Id, Uri, Words
+from hardwon.records.kinds import PROCEDURAL
+from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.views import Given
+from hardwon.rules import conflicts, gate, sources
+
+Action = Literal[
+    "promote", "demote", "deprecate", "accept", "release", "retract", "confirm", "merge", "dismiss", "snooze"
+]
+SNOOZE = timedelta(days=7)
+
+
+def _need(condition: object, node: Node, otherwise: str) -> None:
+    if not condition:
+        raise RefusedError(f"Record {node.id!r} {otherwise}.")
+
+
+def _promotion(change: Change, node: Node, override: bool = False) -> Patches:
+    change.record(node.id, *PROCEDURAL)
+    if node.state["status"] == "promoted" and node.state.get("crystallized"):  # policy promotes without crystallizing
+        raise refusal(change, node, "is already promoted", "status")
+    if node.state["status"] == "deprecated":
+        raise refusal(change, node, "is deprecated. Demote it first", "status")
+    _need(node.live, node, "is not live. Release or accept it first")
+    failed = "; ".join(f"{c.name}: {c.detail}" for c in gate.evaluate(change, node).checks if not c.passed)
+    _need(override or not failed, node, f"does not pass the gate ({failed}). Gather evidence, or promote with override")
+    marks = {"crystallized": True, "override": REASON if failed else None, "flags": {"evidence_withdrawn": None}}
+    return {node.id: gate.promotion(change, node) | marks}
+
+
+_UNPROMOTED = {"crystallized": None, "override": None, "degraded": None, "flags": {"evidence_withdrawn": None}}
+
+
+def _demotion(change: Change, node: Node) -> Patches:
+    if node.state.get("status") not in ("promoted", "deprecated"):
+        raise refusal(change, node, "is neither promoted nor deprecated", "status")
+    status = "candidate" if node.kind in PROCEDURAL else None
+    marks = {"status": status, "replacement": None, "shown": None, "declined": node.state.get("verdict")}
+    return {node.id: _UNPROMOTED | marks | {"reinstated_at": change.head.seq if node.kind == "claim" else None}}
+
+
+def deprecation(change: Change, node: Node, replacement: str | None = None) -> Patches:
+    _need(node.lane and node.kind != "episode", node, "is an episode or is erased. Retract a wrong episode")
+    if node.state.get("status") == "deprecated" and replacement in (None, node.state.get("replacement")):
+        raise refusal(change, node, "is already deprecated", "status")
+    if replacement:
+        _need(replacement != node.id and change.record(replacement).live, node, "needs another, live, replacement")
+    return {node.id: _UNPROMOTED | {"status": "deprecated", "replacement": replacement}}
+
+
+def _acceptance(change: Change, node: Node) -> Patches:
+    if not node.state.get("proposal"):
+        raise refusal(change, node, "is not a proposal", "proposal")
+    _need(not node.state.get("quarantined"), node, "is quarantined. Release it first")
+    if node.state.get("status") == "deprecated":
+        raise refusal(change, node, "is deprecated. Demote it first", "status")
+    for parent in change.many(node.targets("supersedes")).values():
+        refusals.require_not_withdrawn(change, parent)
+    return {node.id: {"proposal": None}}
+
+
+def _releases(change: Change, nodes: list[Node]) -> Patches:
+    """A descendant is freed too, unless it cites an outside source that these do not."""
+    cleared = {source for node in nodes for source in node.targets("cites")}
+    family = change.walk([node.id for node in nodes], ANCESTRY, inward=True)
+    freed = (node for node in family if node.state.get("external") and cleared.issuperset(node.targets("cites")))
+    return {node.id: {"released": True} for node in [*nodes, *freed] if _awaits_release(node)}
+
+
+def _awaits_release(node: Node) -> bool:
+    return bool(node.state.get("quarantined")) and not node.state.get("retracted")
+
+
+def _release(change: Change, node: Node) -> Patches:
+    if not node.state.get("quarantined"):
+        raise refusal(change, node, "is not quarantined", "released")
+    return _releases(change, [node])
+
+
+def _confirmation(change: Change, node: Node, original: str | None = None) -> Patches:
+    if not (original := original or node.state.get("restates")):
+        _need(node.state.get("asserted"), node, "has no asserted originator and no suggested original. Name one")
+        return {node.state["origin"]: {"confirmed": True}}
+    _need(change.record(original).seq < node.seq, node, "is not later than that original")
+    refusals.require_not_withdrawn(change, change[original])
+    if original in node.targets("derived_from"):
+        raise refusal(change, node, f"is already linked to {original!r}", "links")
+    parents = [*node.targets("derived_from"), original]
+    return {node.id: {"links": {"derived_from": parents}, "restates": None}}
+
+
+def _merger(change: Change, node: Node, original: str | None = None) -> Patches:
+    _need(original := original or node.state.get("restates"), node, "has no suggested original. Name one")
+    return {node.id: {**deprecation(change, node, original)[node.id], "restates": None}}
+
+
+def is_overdue(node: Node) -> bool:
+    if not (node.live and node.record.review_by):
+        return False
+    return node.state.get("reviewed_at", "") < stamp(node.record.review_by) <= stamp()
+
+
+def require_open(view: View, conflict: Node) -> None:
+    if conflict.state.get("resolution"):
+        raise refusal(view, conflict, "is not open: it was settled. To reopen it, undo that decision", "resolution")
+    if not conflicts.sides(view, conflict):
+        gone = next(node for node in view.many(conflict.state["members"]).values() if not node.live)
+        raise refusal(view, gone, f"is no longer live, so conflict {conflict.id!r} is not open", "changed_at")
+
+
+def _require_waiting(change: Change, node: Node) -> None:
+    if node.kind == "conflict":
+        require_open(change, node)
+    elif not (node.concern or is_overdue(node)):
+        raise refusal(change, node, "is not in the queue", "changed_at")
+
+
+def _snooze(change: Change, node: Node) -> Patches:
+    _require_waiting(change, node)
+    return {node.id: {"snoozed_until": stamp(change.clock + SNOOZE)}}
+
+
+def _dismissal(change: Change, node: Node) -> Patches:
+    _require_waiting(change, node)
+    if node.kind == "conflict":
+        return closing(node, "dismiss")
+    _need(node.lane not in ("quarantined", "held"), node, "is quarantined or proposed. Release, accept or retract it")
+    marks: dict[str, Any] = {
+        "reviewed_at": change.now,
+        "restates": None,
+        "degraded": None,
+        "flags": {"evidence_withdrawn": None},
+    }
+    marks |= {"track": {"alarm": None}, "promoted_at": change.head.seq} if node.state.get("degraded") else {}
+    return {
+        node.id: marks
+        | {"cleared": node.state.get("undermined") or node.state.get("cleared"), "declined": node.state.get("verdict")}
+    }
+
+
+def closing(conflict: Node, resolution: str, kept: str | None = None) -> dict[str, dict[str, Any]]:
+    closed = {id: {"conflicts": {conflict.id: False}} for id in conflict.state["members"]}
+    return {conflict.id: {"resolution": resolution, "kept": kept}, **closed}
+
+
+_ACTIONS: dict[str, tuple[str, Callable[[Change, Node], Patches]]] = {
+    "promote": ("promoted", _promotion),
+    "demote": ("demoted", _demotion),
+    "deprecate": ("deprecated", deprecation),
+    "accept": ("accepted", _acceptance),
+    "release": ("released", _release),
+    "retract": ("retracted", lambda change, node: {change.record(node.id).id: {"retracted": True}}),
+    "confirm": ("confirmed", _confirmation),
+    "merge": ("merged", _merger),
+    "dismiss": ("dismissed", _dismissal),
+    "snooze": ("snoozed", _snooze),
+}
+
+
+def require_unchanged(view: View, node: Node, seen: int | None) -> None:
+    """A conflict has changed if any of its sides has."""
+    for each in [node, *view.many(node.state.get("members", ())).values()] if seen is not None else ():
+        refusals.require_unchanged(view, each, seen)
+
+
+def _act(change: Change, action: str, ids: list[str], reason: str, seen: int | None, **options: Any) -> Decision:
+    past, patches_for = _ACTIONS[action]
+    patches: dict[str, dict[str, Any]] = {}
+    for id in dict.fromkeys(ids):
+        node = change.get(id)
+        node = node if node and node.kind == "conflict" and action in ("dismiss", "snooze") else change.record(id)
+        require_unchanged(change, node, seen)
+        refusals.require_not_withdrawn(change, node)
+        if action not in ("retract", "confirm", "release"):  # these three bear on its later versions too
+            refusals.require_latest(change, node)
+        for subject, patch in patches_for(change, node, **options).items():
+            merged = patches.setdefault(subject, {})
+            merged |= {
+                key: merged.get(key, {}) | value if isinstance(value, dict) else value for key, value in patch.items()
+            }
+    return decisions.make(change, past, reason, patches)
+
+
+def decide(
+    space: Space,
+    action: Action,
+    ids: Annotated[list[Id], Field(min_length=1)],
+    *,
+    reason: Words,
+    seen: Seen | None = None,
+) -> Decision:
+    """One decision on a group from the queue. `dismiss` leaves things as they are; `snooze` hides them for a week."""
+    return space.commit(lambda change: _act(change, action, ids, reason, seen))
+
+
+def promote(space: Space, id: Id, *, reason: Words, override: bool = False, seen: Seen | None = None) -> Decision:
+    """Promote and crystallize what passes the gate. An override shows wherever the method does."""
+    return space.commit(lambda change: _act(change, "promote", [id], reason, seen, override=override))
+
+
+def demote(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) -> Decision:
+    """Make a promoted or deprecated record a candidate again."""
+    return decide(space, "demote", [id], reason=reason, seen=seen)
+
+
+def deprecate(
+    space: Space,
+    id: Id,
+    *,
+    reason: Words,
+    replacement: Id | None = None,
+    anti_pattern: Given | None = None,
+    seen: Seen | None = None,
+) -> Decision:
+    """Stop serving a record, name what replaces it, and optionally leave the lesson as an anti-pattern."""
+    lesson = drafts.check(space, [Draft.of(anti_pattern, "anti_pattern")] if anti_pattern else [])
+    if lesson and lesson[0].record.kind != "anti_pattern":
+        raise InvalidInputError("anti_pattern: kind: give anti_pattern.")
+    return writing.commit(
+        space, lesson, lambda change: _act(change, "deprecate", [id], reason, seen, replacement=replacement)
+    )
+
+
+def accept(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) -> Decision:
+    """Let a proposed revision replace its parent. To reject one, retract it."""
+    return decide(space, "accept", [id], reason=reason, seen=seen)
+
+
+def confirm(space: Space, id: Id, *, reason: Words, original: Id | None = None, seen: Seen | None = None) -> Decision:
+    """Link a restatement to its original, or vouch for an asserted originator."""
+    return space.commit(lambda change: _act(change, "confirm", [id], reason, seen, original=original))
+
+
+def merge(space: Space, id: Id, *, reason: Words, original: Id | None = None, seen: Seen | None = None) -> Decision:
+    """Deprecate a duplicate in favour of its original."""
+    return space.commit(lambda change: _act(change, "merge", [id], reason, seen, original=original))
+
+
+def release(
+    space: Space, id: Id | None = None, *, reason: Words, source: Uri | None = None, seen: Seen | None = None
+) -> Decision:
+    """Lift the quarantine of a record, or of all that cites a domain or path, with its descendants."""
+    if bool(id) == bool(source):
+        raise InvalidInputError("Give either id or source.")
+
+    def by_source(change: Change) -> Decision:
+        under = set(sources.sources_under(change, source or ""))
+        citing = change.pointing_at(under, "cites")
+        others = change.many(cited for node in citing for cited in node.targets("cites") if cited not in under)
+        doubtful = {id for id, other in others.items() if not sources.trusted(change, other.content.get("uri", ""))}
+        waiting = [n for n in citing if _awaits_release(n) and doubtful.isdisjoint(n.targets("cites"))]
+        if not waiting:
+            raise NotFoundError(f"No quarantined record rests on {source!r} alone. See the queue.")
+        for node in waiting:
+            refusals.require_unchanged(change, node, seen)
+        return decisions.make(change, "released", reason, _releases(change, waiting))
+
+    return decide(space, "release", [id], reason=reason, seen=seen) if id else space.commit(by_source)

@@ -1,0 +1,1 @@
+"""Reports of how work went, and what they add up to."""

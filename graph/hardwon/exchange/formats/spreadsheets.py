@@ -1,0 +1,88 @@
+"""CSV, as spreadsheets save it and as they can safely open it."""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, TextIO
+
+from hardwon.core.drafts import content_of
+from hardwon.errors import InvalidInputError
+from hardwon.exchange.formats.columns import ALIASES, ALL_COLUMNS, STATES, column_name
+from hardwon.records.kinds import KINDS
+from hardwon.records.views import Stored
+
+PREAMBLE = 30
+"""The header is looked for in this many lines."""
+_FORMULA = re.compile(r"'*[\s]*[=+\-@\uff1d\uff0b\uff0d\uff20]|'*[\t\r]")
+
+
+def _header(lines: list[str]) -> tuple[str, int]:
+    """The delimiter and the line that together give the most known column names."""
+
+    def known(choice: tuple[str, int]) -> tuple[int, int]:
+        names = [column_name(cell) for cell in next(csv.reader([lines[choice[1]][:100_000]], delimiter=choice[0]), [])]
+        count = len(set(names) & {*ALL_COLUMNS, *ALIASES})
+        return count, len(names) if count else 0
+
+    best = max(((delimiter, place) for place in range(len(lines)) for delimiter in ",;\t|"), key=known)
+    if not known(best)[0]:
+        hint = " It looks like UTF-16: give --encoding utf-16-le." * ("\0" in lines[0])
+        raise InvalidInputError(f"no header row was found. Name the columns, such as title, text and steps.{hint}")
+    return best
+
+
+def read(file: TextIO) -> Iterator[tuple[int, Any]]:
+    csv.field_size_limit(50_000_000)
+    if not (lines := list(islice(file, PREAMBLE))):
+        return
+    delimiter, skipped = _header(lines)
+    reader = csv.reader(chain(lines[skipped:], file), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        names = [cell.strip() for cell in next(reader)]
+        uses = Counter(map(column_name, names))
+        if twice := [name for name in names if name and uses[column_name(name)] > 1]:
+            raise InvalidInputError(f"line {line}: the column {twice[0]!r} occurs twice. Rename one.")
+        line = skipped + reader.line_num + 1
+        for row in reader:
+            cells = [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell.strip() for cell in row]
+            if any(cells[len(names) :]):
+                raise InvalidInputError(
+                    f"line {line} has more cells than the header. Put quotes around a cell that holds {delimiter!r}."
+                )
+            if cells and cells[0].casefold().rstrip(":") in ("total", "totals", "grand total"):
+                raise InvalidInputError(f"line {line} looks like a row of totals. Remove it.")
+            if any(cells) and cells[: len(names)] != names and cells != ["```"]:
+                yield (
+                    line,
+                    {
+                        name or f"column_{place}": cell
+                        for place, (name, cell) in enumerate(zip(names, cells, strict=False), 1)
+                    },
+                )
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InvalidInputError(f"line {line}: {error}. Check its quotation marks.") from None
+
+
+def _cell(value: Any) -> str:
+    text = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def write(file: TextIO, records: Iterable[Stored]) -> int:
+    names = list(
+        dict.fromkeys(["id", "kind", "title", "text", *STATES, *(n for m in KINDS.values() for n in m.model_fields)])
+    )
+    writer, count = csv.writer(file, quoting=csv.QUOTE_ALL), 0
+    file.write("\ufeff")  # without it, Excel reads the file in the local code page
+    writer.writerow(names)
+    for stored in records:
+        if stored.record:
+            cells = stored.model_dump(mode="json", include={"id", "kind", *STATES}) | content_of(stored.record)
+            writer.writerow([_cell(cells.get(name)) for name in names])
+            count += 1
+    return count

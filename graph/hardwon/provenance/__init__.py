@@ -1,0 +1,1 @@
+"""Where a record came from and what rests on it: lineage, impact, history and envelopes."""

@@ -1,0 +1,69 @@
+"""What happened to records, from the ledger."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import orjson
+
+from hardwon.core.reading import present, versions
+from hardwon.ledger import Space, View, endings
+from hardwon.records.base import Id, Model, Time
+from hardwon.records.views import Cursor, Limit, Page, Stored
+from hardwon.store.base import Event
+
+_ROUTINE = endings("tracked", "counted", "inherited", "validated")
+
+
+class LedgerEvent(Model):
+    """An event of the ledger."""
+
+    seq: int
+    at: Time
+    subject: str
+    type: str
+    actor: str
+    reason: str | None
+    decision: str | None
+    change: dict[str, Any]
+    hash: str
+
+
+class History(Model):
+    versions: list[Stored]
+    events: list[LedgerEvent]
+
+
+def history(space: Space, id: Id, *, events: Literal["decisions", "all"] = "decisions") -> History:
+    """A record's versions, and what happened to them. `all` adds the store's own bookkeeping."""
+    with space.read() as view:
+        nodes = versions(view, view.record(id).id)
+        found = view.session.histories([node.id for node in nodes])
+        kept = [event for event in found if events == "all" or not event.body.endswith(_ROUTINE)]
+        return History(versions=[present(view, node) for node in nodes], events=_described(view, kept))
+
+
+def changes(space: Space, *, after: Cursor = 0, limit: Limit = 100) -> Page[LedgerEvent]:
+    """The ledger from a position on. The cursor is always set, so that a follower can poll with it."""
+    with space.read() as view:
+        events = view.session.events(after, limit)
+        return Page[LedgerEvent](items=_described(view, events), cursor=events[-1].seq if events else after)
+
+
+def _described(view: View, events: Iterable[Event]) -> list[LedgerEvent]:
+    bodies = [(event, orjson.loads(event.body)) for event in events]
+    names = view.names(body["actor"] for _, body in bodies)
+    notes = view.many(body["note"] for _, body in bodies if "note" in body)
+    return [
+        LedgerEvent(
+            seq=event.seq,
+            at=event.at,
+            subject=event.subject,
+            type=body["type"],
+            actor=names.get(body["actor"], ""),
+            reason=notes[body["note"]].content.get("text", "(erased)") if "note" in body else None,
+            decision=body.get("note"),
+            change=body["patch"],
+            hash=event.hash,
+        )
+        for event, body in bodies
+    ]

@@ -1,0 +1,1 @@
+"""Records as RDF, and their checking with SHACL."""
