@@ -143,6 +143,11 @@ def test_the_demo_runs_and_leaves_nothing_behind(tmp_path):
     assert "First said by on-call engineer" in hardwon("demo", cwd=tmp_path).stdout and not list(tmp_path.iterdir())
 
 
+def test_the_example_holds_a_promoted_method_that_has_started_to_fail(opened, load_example, tmp_path):
+    load_example(memory := opened(tmp_path / "example"))
+    assert memory.get("nightly-restore").degraded
+
+
 def test_the_demos_graph_reads_in_cypher_on_neo4j(neo4j_uri, opened):
     space = opened(neo4j_uri).space_name
     assert CliRunner().invoke(main, ["--store", neo4j_uri, "--space", space, "demo", "--keep"]).exit_code == 0

@@ -43,6 +43,21 @@ PLACES = [
     "connect(host='db', password='§')",
     "os.environ['API_KEY'] = '§'",
     "<password>§</password>",
+    "DB_PASSWORD=$'§'",
+    "smtp://me@corp.example:§@mail.example:587",
+    "root:§@tcp(db:3306)/app",
+    "sqlplus scott/§@orcl",
+    "curl -sSu ann:§ https://api.example",
+    "twine upload -u ann -p § dist/*",
+    "gh secret set DEPLOY --body §",
+    "docker login --password-stdin <<< §",
+    'driver(uri, auth=("neo4j", "§"))',
+    'const apiKey: string = "§";',
+    "password=SecretStr('§')",
+    "{b'authorization': b'Basic §'}",
+    "**Password:** §",
+    "password: |\n  §",
+    '<property name="password" value="§"/>',
 ]
 HARMLESS = [
     "export PGPASSWORD=$DB_PASSWORD",
@@ -60,6 +75,11 @@ HARMLESS = [
     "request 3f2b8c1e-9d4a-4e7b-a6c5-0f1e2d3c4b5a, cache_key=5d41402abc4b2a76b9719d911017c592",
     "Reset the password of the admin. The token is expired. Use --password to set one. Hash the password sha256.",
     "{'PASSWORD': 'password',\n 'HOST': 'db'}",
+    "docker run --name mongo -p 27017:27017 mongo:7; sshpass -e ssh -p 2222 host; find / -name mysql -print",
+    "kubectl get secret db-creds-v2; psql --no-password mydb; ansible-playbook --ask-vault-pass site.yml",
+    "existingSecret: postgres-creds",
+    "TESTS_PASS=42 TIME_TO_FIRST_TOKEN=350ms API_KEY_ID=k8d9f7g6h5 PASSWORD=$oauth2Token",
+    "git checkout sk-1234-Fix-login-redirect-loop; run --private-key deploy.pem docker://nginx:1.25@sha256:ab12",
     "PASS: case1 (12 passed)",
     "-----BEGIN PUBLIC KEY-----\n" + RANDOM + "\n-----END PUBLIC KEY-----",
     "pip install scikit-learn; npm_config_registry_for_the_team; risk-assessment-2026-final-version",
@@ -69,6 +89,35 @@ HARMLESS = [
 @pytest.mark.parametrize("secret", ["Tr0ub4dor-3x", "swordfish", "p@ss!w0rd#", RANDOM])
 def test_a_credential_is_masked_wherever_it_is_put_and_nothing_else_changes(secret):
     assert [mask_text(place.replace("§", secret)) for place in PLACES] == [place.replace("§", MASK) for place in PLACES]
+
+
+def test_a_random_value_is_masked_where_a_plain_word_would_not_be():
+    places = [
+        "API_KEY_OPENAI=§",
+        "API_KEYS=§",
+        "DOCKER_PULL_PASSWORD=§",
+        "The password for the staging DB is §",
+        'password = """§"""',
+        "https://§@git.example/a.git",
+        "curl -u §: https://api.example",
+        'os.getenv("DB_PASSWORD", "§")',
+        "[('x-api-key', '§')]",
+        "Incorrect API key provided: §",
+        "\x1b[32mpassword\x1b[0m=\x1b[35m§\x1b[0m",
+    ]
+    assert [mask_text(place.replace("§", RANDOM)) for place in places] == [place.replace("§", MASK) for place in places]
+    for start in ("$", "ab(", "p&"):
+        assert mask_text(f"DB_PASSWORD={start}{RANDOM}") == f"DB_PASSWORD={MASK}"
+    given = {"a": ["app", "--password", "open", "--port", 1], "b": [["X-Api-Key", RANDOM]]}
+    assert mask(given) == {"a": ["app", "--password", MASK, "--port", 1], "b": [["X-Api-Key", MASK]]}
+    assert mask(rule := {"attribute": "requires password", "value": "on Mondays"}) == rule
+
+
+@pytest.mark.parametrize("margin", ["", "    12\t"])
+def test_a_private_key_that_was_cut_short_is_masked_behind_headers_and_line_numbers(margin):
+    lines = ["-----BEGIN RSA PRIVATE KEY-----", "Proc-Type: 4,ENCRYPTED", "", *[RANDOM * 2] * 3]
+    masked = mask_text("".join(f"{margin}{line}\n" for line in lines) + "Then it failed.")
+    assert RANDOM[:8] not in masked and masked.endswith("Then it failed.")
 
 
 def test_hashes_placeholders_references_and_code_stay():

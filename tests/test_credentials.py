@@ -47,6 +47,8 @@ def test_a_credential_reaches_no_embedder_answer_export_or_file_whichever_way_it
     waiting = {"resourceSpans": [{"scopeSpans": [{"spans": [span(2, task=COMMAND)]}]}]}
     live_traces.receive(memory.space, otel.spans(waiting))
     assert memory.consolidate().drafted == 1
+    memory.recall("dump", tag=f"password={SECRET}")
+    memory.set_policy({"trusted": [f"https://a:{SECRET}@x.example"]}, reason="Ours")
     answers = [memory.recall(COMMAND), memory.check(COMMAND), memory.novelty(COMMAND), memory.list(), memory.receipts()]
     exported(memory, tmp_path, ("jsonl", "turtle", "csv", "skills"))
     assert SECRET[:6] not in str([answers, embedded, memory.changes()]) and not files_holding(tmp_path, SECRET[:6])
@@ -109,6 +111,11 @@ def test_erasing_by_text_destroys_every_copy_and_spares_a_clean_revision(older, 
     assert (
         older.recall("dump the orders").methods[0].id == clean.id and older.recall(TASK).methods[0].status == "promoted"
     )
+
+
+def test_erasing_by_text_says_what_else_holds_it(memory):
+    memory.add(claim("c", "x", provenance={"originator": "Jane Roe"}))
+    assert "erase that actor" in str(memory.erase(text="Jane Roe", reason="She asked").out_of_reach)
 
 
 @pytest.mark.parametrize("folder", [".hardwon", "."])

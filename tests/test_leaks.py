@@ -111,13 +111,18 @@ def test_a_context_past_its_limit_is_refused(embedded, context):
 
 def test_receipts_lose_their_text_and_then_expire_even_where_nothing_consolidates(agent):
     receipt = agent.recall(TASK).receipt
-    with days_later(100):
-        agent.recall(TASK)
-        assert (agent.receipt(receipt).task, agent.receipt(receipt).actor) == ("", "agent")
-    with days_later(400), pytest.raises(NotFoundError):
-        agent.recall(TASK)
+
+    def recall_on(*days):
+        for day in days:
+            with days_later(day):
+                agent.recall(TASK)
+
+    recall_on(100, 101)
+    assert (agent.receipt(receipt).task, agent.receipt(receipt).actor) == ("", "agent")
+    recall_on(400, 401)
+    with pytest.raises(NotFoundError):
         agent.receipt(receipt)
-    assert len(agent.receipts()) == 2
+    assert len(agent.receipts()) == 4
 
 
 def test_the_server_hangs_up_on_a_request_that_stops_half_way(embedded, tmp_path, monkeypatch, caplog):

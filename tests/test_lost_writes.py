@@ -179,6 +179,23 @@ def test_a_write_under_a_fast_clock_does_not_stop_time(memory, agent, earlier):
     assert agent.report("rollback", "success").task == ""
 
 
+@pytest.mark.parametrize("days", [(30, 400), (30, 30.01), (0.04, 0.09)])
+def test_time_returns_once_sound_clocks_outnumber_several_fast_ones(memory, days):
+    for day in days:
+        with days_later(day):
+            memory.add(claim(f"fast{day}", f"x {day}"))
+    *_, last = [memory.add(claim(f"sound{number}", f"y {number}")) for number in range(3)]
+    assert last.recorded_at <= now() and memory.verify().ok
+
+
+def test_one_recall_under_a_fast_clock_destroys_no_receipt(memory, agent):
+    receipt = agent.recall(TASK).receipt
+    with days_later(400):
+        agent.recall("another task")
+        memory.acting_as("rita", "reader").recall("a third")
+    assert agent.receipt(receipt).task == TASK
+
+
 def test_a_write_under_a_slow_clock_does_not_rewrite_the_past(memory):
     first = memory.add(claim("first", "x"))
     with days_later(-365):

@@ -24,6 +24,12 @@ from hardwon.store.base import ReceiptRow
 _LATE_SPANS = re.compile("trace-[0-9a-f]{32}-[0-9a-f]{16}")
 """The id under which spans are stored that came after their trace's episode. They are erased with it."""
 _EARLIER = "exports and backups made earlier"
+_SPARED = {
+    "actor": "an actor's name holds the text: erase that actor",
+    "policy": "a policy, current or earlier, holds the text",
+    "resource": "the name of a resource in a cost holds the text",
+    "token": "an access token's details hold the text",
+}
 _MAY_QUOTE = [type_ for type_ in get_args(LinkType) if type_ != "used"]
 
 
@@ -73,10 +79,13 @@ class _Plan:
     """Reasons, sources and actors."""
     receipts: list[ReceiptRow]
     """As they are to be once stripped."""
+    spared: list[str]
+    """Word of what holds the text and is not a record."""
 
 
 def _plan(view: View, id: str | None, actor: str | None, text: str | None) -> _Plan:
     others: set[str] = set()
+    spared: list[str] = []
     if id:
         named = _named(view, id)
     elif actor:
@@ -87,12 +96,13 @@ def _plan(view: View, id: str | None, actor: str | None, text: str | None) -> _P
         holding = [node for node in view.find(None) if copies.holds(node.raw, text or "")]
         named = [node for node in holding if node.kind in KINDS]
         others = {node.id for node in holding if node.kind in ("note", "source")}
+        spared = sorted({_SPARED[node.kind] for node in holding if node.kind in _SPARED})
     records = {node.id: node for node in named}
     records |= {node.id: node for node in _quotations(view, records)}
     records |= {node.id: node for node in _reasons(view, records)}
     gaps, rows = copies.of(view, records, actor, text)
     records |= {node.id: node for node in gaps}
-    return _Plan(records, others | _reasons_and_sources(view, records), rows)
+    return _Plan(records, others | _reasons_and_sources(view, records), rows, spared)
 
 
 def _survivors(space: Space, erased: list[str]) -> list[str]:
@@ -165,7 +175,7 @@ def erase(
     with space.read(unfinished=dry_run) as view:
         plan = _plan(view, id, actor, text)
     if dry_run:
-        beyond = [_EARLIER, *_survivors(space, list(plan.records))]
+        beyond = [_EARLIER, *plan.spared, *_survivors(space, list(plan.records))]
         return Erasure(erased=list(plan.records), receipts=len(plan.receipts), out_of_reach=beyond, dry_run=True)
     if text:
         reason = re.sub(re.escape(text), MASK, reason, flags=re.IGNORECASE)
@@ -181,4 +191,5 @@ def erase(
 
     done = space.commit(decide)
     copies.drop_waiting_spans(space, actor, text)
-    return _scrubbed(space, list(done.records), len(done.receipts), _survivors(space, list(done.records)))
+    erased = list(done.records)
+    return _scrubbed(space, erased, len(done.receipts), [*done.spared, *_survivors(space, erased)])

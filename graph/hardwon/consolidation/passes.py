@@ -7,6 +7,7 @@ So a pass can be killed, or run twice at once, with the result of one clean pass
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from hardwon.consolidation import concepts, distilling, gaps, hygiene, wording
 from hardwon.consolidation.steps import CONSOLIDATOR, CURSOR, Step, bookmark, pending
@@ -101,7 +102,7 @@ def consolidate(space: Space) -> Pass:
         done += _take(space, *work)
     with space.read() as view:
         policy = view.policy
-    receipts.tidy(space, policy)
+    receipts.tidy(space, policy, datetime.now(UTC))
     if steps := gaps.plan(space):
         done += _take(space, work[0], work[0], 0, steps)
     return Pass(**{name: count for name, count in done.items() if name in Pass.model_fields})

@@ -184,9 +184,8 @@ def stripped(row: ReceiptRow, keep: Collection[str] = ()) -> ReceiptRow:
     return row._replace(detail=orjson.dumps(detail).decode())
 
 
-def tidy(space: Space, policy: Policy) -> None:
+def tidy(space: Space, policy: Policy, now: datetime) -> None:
     """Delete the receipts that have expired, and strip those that have come of age."""
-    now = space.tidied[space.name] = datetime.now(UTC)
     while expired := older_than(
         space, stamp(now - timedelta(days=max(policy.receipt_expiry_days, policy.receipt_days)))
     ):
@@ -199,7 +198,12 @@ def tidy(space: Space, policy: Policy) -> None:
 
 
 def tidy_if_due(space: Space, policy: Policy) -> None:
-    """Recalls call this, so that receipts age even where nothing consolidates."""
-    last = space.tidied.get(space.name)
-    if not last or abs(datetime.now(UTC) - last) > _TIDY_EVERY:
-        tidy(space, policy)
+    """Recalls call this, so that receipts age even where nothing consolidates.
+
+    Ages count up to the recall before, so that one recall under a fast clock destroys nothing."""
+    now, last = datetime.now(UTC), space.tidied.get(space.name)
+    if not space.may("agent") or (last and abs(now - last) <= _TIDY_EVERY):
+        return
+    space.tidied[space.name] = now
+    for previous in recent(space, None, 1):
+        tidy(space, policy, datetime.fromisoformat(previous.at))

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from hardwon.credentials import patterns
-from hardwon.credentials.names import Secrecy, is_credential, looks_random, secrecy
+from hardwon.credentials.names import Secrecy, is_credential, is_scrambled, looks_random, secrecy
 
 MASK = "<masked>"
 _SHORTEST = 8
 """No shorter text holds both a credential and the sign that it is one."""
-_NAMING = ("key", "name", "attribute", "about")
-_NAMED = ("value", "expected", "actual")
+_NAMING = ("key", "name", "attribute", "about", "Key", "Name")
+_NAMED = ("value", "expected", "actual", "Value")
 """In {"name": "DB_PASSWORD", "value": ...}, a condition, a claim or an expectation, one field names another."""
 _NOT_TEXT = ("id", "kind", "links", "baseline", "receipt", "cost", "budget", "baseline_budget", "resource_profile")
 """A record's fields that hold only ids and amounts."""
@@ -73,14 +73,19 @@ class _Masker:
 
     def _arguments(self, items: list[Any]) -> list[Any]:
         """In a command given as a list, an option and its value are two items."""
-        if not all(isinstance(item, str) for item in items) or not any(item.startswith("-") for item in items):
+        texts = [item for item in items if isinstance(item, str)]
+        options = [text for text in texts if text.startswith("-")]
+        if len(items) == len(texts) == 2 and not options and is_scrambled(texts[1]):  # a header, as a pair
+            return [texts[0], self._named_text(texts[1], texts[0][:200])]
+        if not options or any(" " in option for option in options):  # with a space, they are lines of a list in prose
             return items
-        if any(" " in item for item in items if item.startswith("-")):  # lines of a list in prose
+        line = " ".join(item.replace(" ", "\0") if isinstance(item, str) else "$0" for item in items)
+        words = self._replace(line, patterns.find(line)).split(" ")
+        if len(words) != len(items):
             return items
-        words = [item.replace(" ", "\0") for item in items]
-        line = " ".join(words)
-        masked = self._replace(line, patterns.find(line)).split(" ")
-        return [word.replace("\0", " ") for word in masked] if len(masked) == len(items) else items
+        return [
+            word.replace("\0", " ") if isinstance(item, str) else item for word, item in zip(words, items, strict=True)
+        ]
 
     def file(self, encoded: str) -> str:
         try:

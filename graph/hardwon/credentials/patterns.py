@@ -5,33 +5,40 @@ import string
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from hardwon.credentials.names import Secrecy, is_credential, is_placeholder, looks_random, secrecy
+from hardwon.credentials.names import Secrecy, is_credential, is_placeholder, is_scrambled, looks_random, secrecy
 
 type Span = tuple[int, int]
 
 _GAP = r"""(?:[ \t]++(?:\\\n\s*+)?|\\*+["'],\s*+(?=\\*+["']))"""  # between arguments, in a shell or in a printed list
 _START = r"(?:\b|(?<=\\[nt]))"  # of a word, also after a line end that is written as \n
 _VALUE = re.compile(
-    r"""(?:[rbuf](?=["']))?(?P<quote>\\*+["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|.)){1,4000}+)
+    r"""(?:(?:[rbuf$]|SecretStr\()(?=\\*["']))?(?P<quote>\"\"\"|\\*+["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|.)){1,4000}+)
     | (?P<bare>[^\s"'`\\]{1,200}+)""",
     re.VERBOSE,
 )
 _REST_OF_BARE = re.compile(r"""[^\s"'`\\&;,]*+""")
 """Only the start of a long value is judged, so that a text full of names and with no spaces is still read once."""
-_END_OF_BARE = re.compile(r"&&|\|\||[&;,][A-Za-z_][\w ]{0,30}(?:=|$)|</|(?<![,;.:)}\]&])[,;.:)}\]&]++$")
+_END_OF_BARE = re.compile(r"&&|\|\||[&;,](?:[A-Za-z_][\w ]{0,30}=|[A-Z]?[a-z]+$)|</|(?<![,;.:)}\]&])[,;.:)}\]&]++$")
 _CALL = re.compile(r"[A-Za-z_][\w.]*[(\[]")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]+\d?)+|[a-z]*(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+")
 _NOT_A_WORD_OF_PROSE = re.compile(  # a file, or the name of an algorithm
     r"[\w./\\-]{0,24}(?:[/\\][a-z_]+|\.[a-z]{2,4})|(?i:sha|md|aes|rsa|utf|base|oauth|pbkdf|argon|pkcs|ed)-?#?\d+\w{0,4}"
 )
+_NAME_OR_AMOUNT = re.compile(r"[a-z]+(?:-[a-z]+)*-v?\d{1,4}|\d+[a-z]+|\d{4}-\d\d-\d\d\S*")
+_WORD_BEFORE = re.compile(r"(?i:api|access|secret|private|auth) $")
+_COLOUR = re.compile(r"(?:\x1b|\\x1b|\\u001b)\[[\d;]{0,20}m")
+_PORTS = re.compile(r"\d{2,5}:\d{2,5}")
 _STARTS_AN_ENTRY = re.compile(r"""(?:^|\n|[{,"'-])[ \t]*$""")
 _IN_A_NAME = string.ascii_letters + string.digits + "_.-"
 _HINTS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "sessionid", "_pat")
 _NAMED = re.compile(
     rf"""(?:{"|".join(_HINTS)})[\w.-]{{0,40}}+(?P<sign>
-        \\*+["']?\]?[ \t]*+(?::[ ]str[ ]=|:=|=>|=(?!=)|:(?!:))[ \t]*+      # name = value, "name": value
-        | (?:\\*+["'])?,?(?:\s|\\n)++\\*+["']?value\\*+["']?:[ \t]*+       # name: NAME, value: value
+        :[ ][|>]-?(?:\s|\\n)++                                             # name: |, and the value on the next line
+        | (?::\*\*|\*\*:|[ ]provided:)[ ]                                  # **Name:** value
+        | \\*+["']?\]?[ \t]*+(?::[ ]&?str(?:ing)?[ ]=|:[=-]|=>|=(?!=)|:(?!:))[ \t]*+  # name = value, "name": value
+        | (?:\\*+["'])?,?(?:\s|\\n)*+\\*+["']?(?:--)?value\\*+["']?[:= ][ \t]*+       # name: NAME, value: value
         | >                                                                # <name>value
+        | [ ]for(?:[ ][\w.@-]{{1,40}}+){{1,4}}?(?::|[ ]is)[ ]                # the name for something is value
         | [ ](?:is|was|to|is[ ]now):?[ ]                                   # the name is value
         | {_GAP})                                                          # --name value""",
     re.VERBOSE,
@@ -48,7 +55,11 @@ _TOKEN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{12,}")
-_URL = re.compile(r"""://[^\s/:@"']{0,200}+:(?!\d{1,5}(?:[/?#,\s]|$))([^\s"'/]{1,300}|[^\s"'@]{1,300})@[\w\[${<]""")
+_URL = re.compile(
+    r"""://[^\s/:"']{0,200}+:(?!\d{1,5}(?:[/?#,\s]|$))([^\s"'/]{1,300}|[^\s"'@]{1,300})@(?!sha256:)[\w\[${<]"""
+)
+_TOKEN_AS_USER = re.compile(r"https?://([A-Za-z0-9]{12,200}+)@")
+_DSN = re.compile(r""":([^\s"':]{1,200})@(?:tcp|unix)\(|(?:sqlplus |thin:)\w{1,60}+/([^\s"']{1,200})@""")
 _IN_URL = re.compile(
     r"""(?:[?&](?:key|sig|signature|x-amz-signature|x-goog-signature)=
     | hooks\.slack\.com/services/\w+/\w+/ | discord(?:app)?\.com/api/webhooks/\d+/ | api\.telegram\.org/bot\d+:
@@ -56,36 +67,42 @@ _IN_URL = re.compile(
     re.VERBOSE,
 )
 _AUTHORIZATION = re.compile(
-    r"""authorization\\*+["']?\]?[ \t]*+[:=,][ \t]*+f?\\*+["']?
+    r"""authorization\\*+["']?\]?[ \t]*+[:=,][ \t]*+(?:[fb](?=\\*["']))?\\*+["']?
     (?P<scheme>(?:bearer|basic|token|bot|api-?key|key|negotiate|ntlm|ssws)[ ]++)?+(?P<value>[^\s"'`\\,;)}]++)
     | \bbearer[ ](?P<alone>[\w.~+/=-]{12,}+)""",
     re.VERBOSE,
 )
 _COOKIES = re.compile(r"""cookie\\*+["']?(?::[ \t]*+|[ ])\\*+["']?([\w.-]++=[^\n"'\\]++)""")
 _COOKIE = re.compile(r"=([^;\s]++)")
-_KEY_START = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[rn])*+"
+_KEY_START = r"-----BEGIN[ ][A-Z0-9 ]{0,30}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----(?:\s|\\+[rn])*+"
 _PRIVATE_KEY = re.compile(
-    rf"""{_KEY_START}((?:(?!-----).)++(?=-----END)|(?:[A-Za-z0-9+/=]{{16,}}+(?:\s|\\+[rn])*+)++)""", re.DOTALL
+    rf"""{_KEY_START}(
+        (?:(?!-----).)++(?=-----END)
+        # One that was cut short. Headers and line numbers may stand between its lines.
+        | (?:(?:\s|\\+[rn])*+[A-Za-z0-9+/=]{{16,}}+ | (?:(?!-----).){{0,200}}?[A-Za-z0-9+/=]{{40,}}+)++)""",
+    re.DOTALL | re.VERBOSE,
 )
 _PASSWORD_OPTIONS = {
     ("mysql", "mysqldump", "mysqladmin", "mariadb", "mariadb-dump", "7z", "7za", "rar", "unrar"): "-p",
     ("sshpass", "mongo", "mongosh", "mongodump", "mongorestore", "cypher-shell", "cqlsh"): f"-p{_GAP}?",
-    ("docker login", "podman login", "az login", "oc login", "registry login"): f"-p{_GAP}?",
+    ("docker login", "podman login", "az login", "oc login", "registry login", "twine upload"): f"-p{_GAP}?",
+    ("gh secret set",): "(?:--body[= ]|-b ?)",
+    ("ssh-keygen",): f"-[NP]{_GAP}",
     ("redis-cli", "valkey-cli"): f"-a{_GAP}",
     ("sqlcmd", "bcp", "zip", "unzip", "mosquitto_pub", "mosquitto_sub"): f"-P{_GAP}?",
     ("ldapsearch", "ldapadd", "ldapmodify", "ldapwhoami"): f"-w{_GAP}",
     ("keytool", "jarsigner"): f"-(?:src|dest)?(?:store|key)pass{_GAP}",
     ("openssl",): f"(?:-k{_GAP}|pass:)",
     ("htpasswd",): r"-\w{0,5}b\w{0,5} \S{1,200}+ \S{1,200}+ ",
-    ("curl",): rf"""(?:-u|--user|--proxy-user)(?:=|{_GAP})?\\*+["']?[^\s:"']{{0,100}}+:(?!//)""",
+    ("curl",): rf"""(?:-[sSLkfiv]{{0,5}}u|--user|--proxy-user)(?:=|{_GAP})?\\*+["']?[^\s:"']{{0,100}}+:(?!//)""",
     ("smbclient",): r"-U ?[^\s%]{1,100}+%",
 }
 """For programs whose option for a password does not say so, what comes just before the password."""
 
 
 def _up_to_option(programs: tuple[str, ...], option: str) -> re.Pattern[str]:
-    program = rf"""{_START}(?:{"|".join(programs)})(?=[ "'\\])"""
-    within_the_command = rf"(?:(?!{program} )[^\n|;&`]|(?<=\\)\n){{0,600}}?"
+    program = rf"""{_START}(?<!name )(?<!-f )(?<!svc/)(?:{"|".join(programs)})(?=[ "'\\])"""
+    within_the_command = rf"(?:(?!{program} | ssh )[^\n|;&`]|(?<=\\)\n){{0,600}}?"
     return re.compile(rf"""{program}{within_the_command}[\s"']{option}""")
 
 
@@ -94,6 +111,9 @@ _BEFORE_A_PASSWORD = re.compile(
     rf"""identified[ ](?:with[ ]\w+[ ])?by[ ](?=\\*["'])                                           # SQL
     | (?:with|encrypted|login|(?:user|role)[ ]\S{{1,64}})[ ]password[ ](?=\\*["'])                 # SQL
     | {_START}login[ ]\S{{1,100}}+\s++password[ ]                                                 # .netrc
+    | (?:-stdin|--with-token)[^\n<]{{0,100}}+<<<[ ]?                                              # a shell
+    | auth(?:=|[ ]=[ ])?\(\\*+["'][^"'\n]{{1,100}}+["'],[ ]?(?=\\*["'])                           # auth=(user, ...)
+    | curl[ ][^\n]{{0,200}}?-u[ ](?=[\w-]{{12,200}}+:(?:\s|$))                                    # a key as the user
     | {_START}(?:echo|printf)[ ](?:-n[ ])?
       (?=[^|\n]{{1,300}}+\|[^|\n]{{0,200}}?(?:(?:password|token)-stdin|--with-token|sudo[ ]-s|chpasswd))""",
     re.VERBOSE,
@@ -136,10 +156,12 @@ class _Pair:
         is_option = self.name.startswith("-")
         if sign == ">":
             return self.after.startswith("</")
-        if sign == "," and not is_option:
-            return False
+        if sign == "," and not is_option:  # as in getenv("NAME", "value"), and unlike a list of names
+            return bool(self.quote) and is_scrambled(self.value)
+        if sign.startswith("for "):
+            return self._stands_out_of_prose(is_stated=False)
         if self.quote == "`" or sign in ("is", "was", "to", "is now") or (not sign and not is_option):
-            return looks_random(self.value) and not _NOT_A_WORD_OF_PROSE.fullmatch(self.value) and not self._is_code()
+            return self._stands_out_of_prose(is_stated=sign.startswith(("is", "was")))
         if self.quote:
             return True
         if is_option:
@@ -148,11 +170,22 @@ class _Pair:
             return False
         return sign != ":" or self._is_an_entry()
 
+    def _stands_out_of_prose(self, is_stated: bool) -> bool:
+        if not looks_random(self.value) or self._is_code():
+            return False
+        if "_" in self.name and is_scrambled(self.value):  # a setting, as in `configure set api_key value`
+            return True
+        return not _NOT_A_WORD_OF_PROSE.fullmatch(self.value) and (
+            is_stated or not _NAME_OR_AMOUNT.fullmatch(self.value)
+        )
+
     def _is_code(self) -> bool:
         if self.quote:
             return False
         in_a_program = self.sign != "=" or self.after.startswith((",", ")")) or secrecy(self.value) is not Secrecy.NONE
-        return bool(_CALL.match(self.value) or (in_a_program and _VARIABLE.fullmatch(self.value)))
+        if call := _CALL.match(self.value):
+            return in_a_program or not is_scrambled(self.value[call.end() :])
+        return in_a_program and bool(_VARIABLE.fullmatch(self.value))
 
     def _is_an_entry(self) -> bool:
         """As in YAML or a header, and unlike "Enter a password: then press Return" or a test's "PASS: case1"."""
@@ -170,6 +203,8 @@ def _named_values(text: str, lowered: str) -> Iterator[Span]:
         lead = lead.replace("\\n", "\n")
         before = lead.rstrip(_IN_A_NAME)
         name = lead[len(before) :] + text[found.start() : position]
+        if qualifier := _WORD_BEFORE.search(before[-8:]):  # as in "API key"
+            name = name if name.startswith("-") else qualifier[0] + name
         if secrecy(name) is Secrecy.NONE or not (value := _value_at(text, found.end())):
             continue
         (start, end), quote = value
@@ -182,17 +217,21 @@ def tokens(text: str, lowered: str = "") -> Iterator[Span]:
     """Those that their issuer marks with a prefix. A name such as `npm_config_registry_url` is not one."""
     for found in _TOKEN.finditer(text):
         body = found["body"]
-        if body is None or any(looks_random(run) for run in _UNBROKEN.findall(body)) or _is_mixed(body):
+        if body is None or any(looks_random(run) for run in _UNBROKEN.findall(body)) or is_scrambled(body):
             yield found.span()
-
-
-def _is_mixed(body: str) -> bool:
-    return all(re.search(sort, body) for sort in ("[a-z]", "[A-Z]", "[0-9]"))
 
 
 def _url_passwords(text: str, lowered: str) -> Iterator[Span]:
     yield from (found.span(1) for found in _URL.finditer(text) if not is_placeholder(found[1]))
+    yield from (found.span(1) for found in _TOKEN_AS_USER.finditer(text) if looks_random(found[1]))
     yield from (found.span(1) for found in _IN_URL.finditer(lowered) if looks_random(found[1]))
+
+
+def _connection_strings(text: str, lowered: str) -> Iterator[Span]:
+    for found in _DSN.finditer(text):
+        group = 1 if found[1] else 2
+        if not is_placeholder(found[group]):
+            yield found.span(group)
 
 
 def _authorizations(text: str, lowered: str) -> Iterator[Span]:
@@ -220,7 +259,8 @@ def _values_after(text: str, starts: Iterator[re.Match[str]]) -> Iterator[Span]:
     for found in starts:
         if value := _value_at(text, found.end()):
             start, end = value[0]
-            if not is_placeholder(text[start:end]) and not text.startswith("-", start):
+            word = text[start:end]
+            if not (is_placeholder(word) or word.startswith("-") or _PORTS.fullmatch(word)):
                 yield start, end if value[1] else _whole(text, start, end)
 
 
@@ -238,17 +278,20 @@ _FINDERS: list[tuple[tuple[str, ...], Callable[[str, str], Iterator[Span]]]] = [
     (_HINTS, _named_values),
     ((*(prefix.lower() for prefix in _TOKEN_PREFIXES), "akia", "asia", "eyj"), tokens),
     (("://",), _url_passwords),
+    (("@tcp(", "@unix(", "sqlplus ", "thin:"), _connection_strings),
     (("authorization", "bearer "), _authorizations),
     (("cookie",), _cookies),
     (("private key",), _private_keys),
     ((" -", "'-", '"-'), _program_options),
-    (("identified ", "password ", "-stdin", "--with-token", "sudo -s", "chpasswd"), _statements),
+    (("identified ", "password ", "-stdin", "--with-token", "sudo -s", "chpasswd", "auth", "curl "), _statements),
 ]
 """Each with the words of which a text must hold one. Looking for those is many times as quick as a pattern."""
 
 
 def find(text: str) -> list[Span]:
     """In order. They may overlap."""
+    if "\x1b" in text or "1b[" in text:  # a terminal's colours become spaces, so that each place stays where it is
+        text = _COLOUR.sub(lambda colour: " " * len(colour[0]), text)
     lowered = text.lower()
     if len(lowered) != len(text):  # only İ grows, and places in the two texts must agree
         lowered = text.replace("İ", "I").lower()

@@ -2,6 +2,7 @@
 
 from pydantic import JsonValue, ValidationError
 
+from hardwon import credentials
 from hardwon.errors import InvalidInputError
 from hardwon.ledger import Change, Space, new_id
 from hardwon.records.base import SYSTEM_PREFIX, Words
@@ -26,7 +27,7 @@ def set_policy(space: Space, changes: dict[str, JsonValue], *, reason: Words) ->
     def decide(change: Change) -> Policy:
         before = change.policy
         try:
-            after = Policy.model_validate(before.model_dump() | changes)
+            after = Policy.model_validate(before.model_dump() | credentials.mask(changes))
         except ValidationError as error:
             raise InvalidInputError(f"policy: {explain(error, Policy)}") from None
         note = change.note(reason)

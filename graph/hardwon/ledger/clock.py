@@ -4,6 +4,7 @@ Then the time is set back, and the head notes where. Between two setbacks, time 
 """
 
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 from hardwon.ledger.events import stamp
 from hardwon.store.base import Session
@@ -11,6 +12,7 @@ from hardwon.store.base import Session
 SKEW = timedelta(minutes=1)
 """How far the clocks of two sound machines may differ."""
 SETBACKS_KEPT = 100
+_EVENTS_WEIGHED = 1000
 _WRITTEN = datetime(2027, 1, 1, tzinfo=UTC)
 """A clock that shows a time before this code existed is surely the one that is wrong."""
 
@@ -29,7 +31,13 @@ def ran_ahead(session: Session, clock: datetime) -> bool:
     if end - clock < SKEW or clock < _WRITTEN:
         return False
     agreed = position_at(session, stamp(clock))
-    start = datetime.fromisoformat(session.events(agreed, 1)[0].at)
+    later = sorted({event.at for event in session.events(agreed, _EVENTS_WEIGHED)})
+    held_back = sum(after == just_after(before) for before, after in pairwise(later))
+    if (
+        held_back >= len(later) - held_back
+    ):  # the writers that found the ledger ahead now outvote those that put it there
+        return True
+    start = datetime.fromisoformat(later[0])
     if not agreed and end - start > timedelta(milliseconds=1):  # several writes disagree with it, and none agrees
         return False
     return end - start < start - clock

@@ -35,7 +35,7 @@ def recall(
     **filters: Unpack[Filters],
 ) -> Packet:
     """What is known about a task: methods, warnings, past episodes and knowledge, with conflicts and provenance."""
-    given = {"task": task, "context": context or {}}
+    given = {"task": task, "context": context or {}, "filters": to_jsonable_python(filters)}
     asked = credentials.mask(given)
     task, context = asked["task"], asked["context"]
     [vector] = space.embedder([task])
@@ -60,14 +60,14 @@ def recall(
         policy = view.policy
     receipts.tidy_if_due(space, policy)
     request = {"context": context, "limit": limit, "as_of": as_of, "strategy": strategy, "risk": risk, "rerank": rerank}
-    _record(view, packet, sections, request | filters)
+    _record(view, packet, sections, request | asked["filters"])
     return packet
 
 
 def _notes(task: str, masked: bool, chosen: selection.Selection) -> list[str]:
     notes = []
     if masked:
-        notes.append("A credential in the task or its context was masked.")
+        notes.append("A credential in the request was masked.")
     if len(read := text.chunks(task)[0]) < len(task.rstrip()):
         notes.append(
             f"Of the task's {len(task):,} characters, only about the first {len(read):,} were read for meaning."

@@ -60,7 +60,7 @@ def load(memory: Memory) -> None:
     curator, agent = memory.acting_as("curator", "curator"), memory.acting_as("ops-agent", "agent")
     curator.decide("promote", ["canary", "nightly-restore"], reason="Twelve clean runs each.")
     curator.deprecate("big-bang", replacement="canary", reason="It failed three releases of five.")
-    _work(memory, "nightly-restore", _RUNS["nightly-restore"][0], "FFFFFF", 7)
+    _work(memory, "nightly-restore", "restore last night's backup of {}", "FFFFFF", 7)
     tried: Any = {
         "links": [{"type": "used", "to": "idea-quarantine"}],
         "diagnosis": "No one looked at the lane, and a real bug shipped.",
