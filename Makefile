@@ -41,7 +41,7 @@ check-fast: lint
 	$(BIN)/pytest -n 2 -m 'not models and not slow' -k 'not neo4j'
 
 crash: .venv/installed-dev
-	CRASH_ROUNDS=200 $(BIN)/pytest tests/test_crashes.py tests/test_neo4j_failures.py
+	CRASH_ROUNDS=200 $(BIN)/pytest tests/store/test_crashes.py tests/store/test_neo4j_failures.py
 	$(BIN)/python -m tests.fuzz 1000 >/dev/null
 
 bench: .venv-bench/installed

@@ -80,7 +80,7 @@ class Hardwon:
 
     def __init__(self, memory, off):
         self.memory, self.agent, self.off = memory, memory.acting_as("agent", "agent"), off
-        memory.set_policy({"trusted": ["tips.example"] * ("quarantine" in off)}, reason="the ablation")
+        memory.set_policy({"trusted": ["tips.example"] if "quarantine" in off else []}, reason="the ablation")
 
     def add(self, records):
         self.agent.add_many(records)

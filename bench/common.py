@@ -16,7 +16,8 @@ import numpy as np
 from hardwon import Memory
 from hardwon.search.embedding import Embedder, choose
 
-from tools.neo4j_server import CACHE, neo4j
+from tools.maven import CACHE
+from tools.neo4j_server import neo4j
 
 DATA = Path(os.environ.get("HARDWON_DATA", Path(__file__).parents[2] / "shared" / "data"))
 MODEL = choose(None)

@@ -14,7 +14,8 @@ from hardwon import Memory
 from hardwon.search.embedding import Embedder
 
 from bench.common import MODEL, remembering, rows
-from tools.neo4j_server import CACHE, neo4j
+from tools.maven import CACHE
+from tools.neo4j_server import neo4j
 
 HOME = CACHE / "bench"
 

@@ -5,6 +5,7 @@ import statistics
 from collections import defaultdict
 from itertools import count
 
+from hardwon.records.track import Track
 from hardwon.rules import statistics as rules
 
 from bench.common import arguments, rows, scratch, show, store
@@ -23,13 +24,13 @@ def outcomes_to_pass(rate, rng):
 
 def outcomes_to_alarm(steady, fallen, rng):
     """Thirty outcomes before promotion, and then two hundred, at the steady rate or the fallen one."""
-    track = {}
+    track = Track()
     for _ in range(30):
         rules.observe(track, rng.random() < steady)
-    track["alarm"] = 0
+    track.alarm = 0
     for number in range(1, LENGTH + 1):
         rules.observe(track, rng.random() < (fallen or steady))
-        if track["alarm"] >= rules.ALARM:
+        if track.alarm >= rules.ALARM:
             return number
     return None
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from hardwon import Memory
+from hardwon.records.state import State
 from hardwon.search import text
 from hardwon.store.base import Entry
 from hardwon.store.sqlite import segment
@@ -152,13 +153,13 @@ def million(location):
         def fill(change):
             state = {
                 key: value
-                for key, value in change[first.id].state.items()
+                for key, value in vars(change[first.id].state).items()
                 if key not in ("kind", "digest", "recorded_at", "links")
             }
             picks, noise = rng.integers(len(found), size=(50_000, 3)), rng.normal(0, 0.02, (50_000, 384))
             for three, offset in zip(picks.tolist(), noise, strict=True):
                 node = change.create(
-                    f"m{change.head.seq}", "method", {"text": "\n".join(found[i] for i in three)}, **state
+                    f"m{change.head.seq}", "method", {"text": "\n".join(found[i] for i in three)}, State.of(state)
                 )
                 vector = offset + sum(vectors[found[i]] for i in three)
                 change.index(

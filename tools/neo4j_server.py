@@ -17,13 +17,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from tools import maven
 
 VERSION = os.environ.get("NEO4J_TEST_VERSION", "2026.08.1")
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "hardwon")
-POM = """<project><modelVersion>4.0.0</modelVersion><groupId>hardwon</groupId><artifactId>neo4j</artifactId>
-<version>1</version><dependencies><dependency><groupId>org.neo4j</groupId><artifactId>neo4j</artifactId>
-<version>{}</version></dependency></dependencies></project>"""
 SMALL = "2g"
 FOR_TESTS = (  # a short-lived server never repays the full compiler, or the checking of its classes
     "-XX:TieredStopAtLevel=1",
@@ -53,30 +49,18 @@ def _quiet(version: str) -> dict[str, str]:
     """Settings that stop Neo4j from reporting usage or announcing itself. An unknown key would stop the start."""
     release = tuple(map(int, version.split(".")[:2]))
     keys = ["dbms.usage_report.enabled", "server.bolt.telemetry.enabled", "client.allow_telemetry"]
-    keys += ["dbms.fleet_manager.enabled"] * (release >= (2025, 11)) + ["server.fleet_discovery.enabled"] * (
-        release >= (2026, 5)
-    )
+    if release >= (2025, 11):
+        keys.append("dbms.fleet_manager.enabled")
+    if release >= (2026, 5):
+        keys.append("server.fleet_discovery.enabled")
     return dict.fromkeys(keys, "false")
 
 
 def _jars(version: str) -> Path:
-    folder = CACHE / f"neo4j-{version}"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
-        if not (folder / "lib").exists():
-            (folder / "pom.xml").write_text(POM.format(version))
-            command = [
-                "mvn",
-                "-q",
-                "-B",
-                "dependency:copy-dependencies",
-                "-DoutputDirectory=partial",
-                "-DincludeScope=runtime",
-            ]
-            if (done := subprocess.run(command, cwd=folder, capture_output=True, text=True)).returncode:
-                raise NoNeo4jError(f"mvn could not fetch Neo4j {version}: {done.stdout[-500:]}")
-            (folder / "partial").rename(folder / "lib")
-    return folder / "lib"
+    try:
+        return maven.jars("org.neo4j", "neo4j", version)
+    except maven.FetchError as error:
+        raise NoNeo4jError(error) from None
 
 
 def free_port() -> int:

@@ -84,7 +84,7 @@ class Hooks(AgentMiddleware[MemoryState, Any, Any]):
         }
         for each in messages:
             if isinstance(each, ToolMessage) and each.tool_call_id in calls:
-                chats.answer(calls[each.tool_call_id], "Error: " * (each.status == "error") + each.text)
+                chats.answer(calls[each.tool_call_id], f"Error: {each.text}" if each.status == "error" else each.text)
         # Being shown a method is not using it: only one that the model cited earns or loses by the outcome.
         used = [id for id in recalled["methods"] if any(f"[{id}]" in each.text for each in replies)]
         episode = chats.episode(recalled["task"], "", list(calls.values()), None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hardwon.core.drafts import content_of
+from hardwon.records.stored import content_of
 from hardwon.records.views import Stored
 from pydantic import BaseModel
 

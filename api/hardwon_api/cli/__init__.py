@@ -6,8 +6,20 @@ from typing import Any
 
 import click
 
+FIRST_COMMANDS = {
+    "demo": "See agents, a curator and an analyst at work on an example.",
+    "import": "Bring in skills, runbooks, spreadsheets and traces.",
+    "mcp-config": "Print the settings that connect a coding agent.",
+    "recall": "Find the methods, warnings and facts that bear on a task.",
+    "report": "Say how a task went, so that the memory learns.",
+    "add": "Store a method, a known failure or a fact.",
+    "show": "Read one record, with its evidence.",
+    "queue": "See what awaits a curator, and what can be done about it.",
+    "promote": "Mark a method as proven.",
+    "serve": "Start the HTTP API and the web console.",
+}
 SECTIONS = {
-    "Start": "demo import export serve mcp mcp-config token",
+    "Start": "demo commands import export serve mcp mcp-config token",
     "Agents": "recall check add add-many revise report conclude feedback unreported challenge qualify "
     "corroborate receive prime",
     "Curators": "queue gate promote demote deprecate accept release confirm merge settle crystallize decide undo "
@@ -38,8 +50,10 @@ class Commands(click.Group):
         return registry.find(cmd_name.replace("_", "-"))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands (each has its own --help, and takes --json)"):
-            formatter.write_dl([(section, ", ".join(names.split())) for section, names in SECTIONS.items()])
+        with formatter.section("Commands to start with"):
+            formatter.write_dl(list(FIRST_COMMANDS.items()))
+        formatter.write_paragraph()
+        formatter.write_text("`hardwon commands` lists them all. Each has its own --help, and takes --json.")
 
     def invoke(self, ctx: click.Context) -> Any:
         from hardwon.errors import HardwonError

@@ -55,13 +55,9 @@ def _clip(text: str, length: int = 110) -> str:
 def row(stored: Stored) -> str:
     title = _clip(stored.record.headline()) if stored.record else "(withheld)"
     marks = [mark for mark in ("quarantined", "retracted", "proposal", "degraded", "blocked") if getattr(stored, mark)]
-    standing = ", ".join(
-        [
-            stored.status or stored.outcome or stored.validation_state,
-            *marks,
-            *["superseded"] * bool(stored.superseded_by),
-        ]
-    )
+    if stored.superseded_by:
+        marks.append("superseded")
+    standing = ", ".join([stored.status or stored.outcome or stored.validation_state, *marks])
     return printable(f"{stored.id}  {title}  [{stored.kind}, {standing}]")
 
 
@@ -85,7 +81,8 @@ def _page(page: Page[Any]) -> Iterator[str]:
             yield row(item) if isinstance(item, Stored) else _brief(item)
         else:
             yield from lines(item)
-            yield from [""] * (lines.dispatch(type(item)) is lines.dispatch(object))
+            if lines.dispatch(type(item)) is lines.dispatch(object):  # an outline takes several lines
+                yield ""
     if not page:
         yield "None."
     elif page.cursor:
@@ -102,7 +99,9 @@ def _hit(hit: Hit) -> Iterator[str]:
     details = [_clip(line) for line in prompt.body(hit)]
     notes = [f"Check first: {'; '.join(hit.to_check)}"] if hit.to_check else []
     notes += map(_clip, prompt.caveats(hit))
-    yield from (f"        {line}" for line in [*details[:5], *["..."] * (len(details) > 5), *notes])
+    if len(details) > 5:
+        details[5:] = ["..."]
+    yield from (f"        {line}" for line in [*details, *notes])
 
 
 @lines.register
@@ -119,7 +118,8 @@ def _packet(packet: Packet) -> Iterator[str]:
             if (section := getattr(packet, name))
             else []
         )
-    yield from ["HELD BACK"] * bool(packet.omitted)
+    if packet.omitted:
+        yield "HELD BACK"
     for each in packet.omitted:
         yield f"  {each.id}: {each.reason} {each.detail}".rstrip() + (
             f", use {each.replacement}" if each.replacement else ""
@@ -136,7 +136,7 @@ def _packet(packet: Packet) -> Iterator[str]:
 @lines.register
 def _gate(gate: Gate) -> Iterator[str]:
     verdict = "passes the gate" if gate.passed else "does not pass the gate"
-    yield f"{gate.id} {verdict}{', and amplifies its baseline' * gate.amplifies}."
+    yield f"{gate.id} {verdict}{', and amplifies its baseline' if gate.amplifies else ''}."
     yield from (f"  {'pass' if check.passed else 'FAIL'}  {check.name}: {check.detail}" for check in gate.checks)
     if gate.backing:
         yield str(gate.backing)
@@ -145,7 +145,7 @@ def _gate(gate: Gate) -> Iterator[str]:
 @lines.register
 def _lineage(lineage: Lineage) -> Iterator[str]:
     fragment = _clip(lineage.fragment, 400) or "(withheld)"
-    yield f"First said by {lineage.originator}{' (asserted)' * lineage.asserted}: {fragment}"
+    yield f"First said by {lineage.originator}{' (asserted)' if lineage.asserted else ''}: {fragment}"
     depths: dict[str, int] = {}
     for hop in lineage.chain:
         depth = depths[hop.id] = 1 + max((depths[parent] for parent in hop.parents), default=-1)
@@ -153,11 +153,11 @@ def _lineage(lineage: Lineage) -> Iterator[str]:
             "asserted:": hop.asserted_author,
             "via": hop.model,
             "moved": hop.distance and f"{hop.distance:.2f}",
-            "merges": ", ".join(hop.parents) * (len(hop.parents) > 1),
+            "merges": ", ".join(hop.parents) if len(hop.parents) > 1 else "",
             "checked by": ", ".join(hop.checked_by),
         }
         known = ", ".join(f"{name} {fact}" for name, fact in facts.items() if fact)
-        yield f"{'  ' * min(depth, 12)}{'└ ' * bool(depth)}{_brief(hop)} {known}".rstrip()
+        yield f"{'  ' * min(depth, 12)}{'└ ' if depth else ''}{_brief(hop)} {known}".rstrip()
     yield from (f"Drift: {each.id} {each.detail}" for each in lineage.drift)
 
 
@@ -172,7 +172,8 @@ def _item(item: Item) -> Iterator[str]:
             yield f"    {backing}"
     if item.more:
         yield "  More of these are waiting, and come up once these are decided."
-    yield from [f"  {len(item.ids)} in all; --json lists their ids"] * (len(item.ids) > len(item.records))
+    if len(item.ids) > len(item.records):
+        yield f"  {len(item.ids)} in all; --json lists their ids"
 
 
 @lines.register
@@ -206,7 +207,8 @@ def _impact(impact: Impact) -> Iterator[str]:
         yield from _counted(
             "Nothing was changed. It would retract" if impact.dry_run else "Retracted", impact.retracted
         )
-        yield from [_UNDO.format(impact.decision)] * bool(impact.decision)
+        if impact.decision:
+            yield _UNDO.format(impact.decision)
 
 
 @lines.register

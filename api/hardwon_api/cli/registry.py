@@ -1,11 +1,12 @@
 """Finding a command by name: one written by hand, else one made from its operation."""
 
+import json
 from collections.abc import Callable
 
 import click
 from hardwon.operations.table import OPERATIONS
 
-from hardwon_api.cli import generated
+from hardwon_api.cli import SECTIONS, generated
 from hardwon_api.cli.generated import JSON_FLAG, parameters
 
 BUILDERS: dict[str, Callable[[], click.Command]] = {}
@@ -36,3 +37,15 @@ def command(name: str, like: str | None = None, *without: str) -> Callable[[Call
         BUILDERS[name] = build
 
     return register
+
+
+@command("commands")
+def list_all(as_json: bool) -> None:
+    """List every command, with what it does."""
+    found = {name: find(name) for names in SECTIONS.values() for name in names.split()}
+    summaries = {name: each.get_short_help_str(200) for name, each in found.items() if each}
+    formatter = click.get_current_context().make_formatter()
+    for section, names in SECTIONS.items():
+        with formatter.section(section):
+            formatter.write_dl([(name, summaries[name]) for name in names.split()])
+    click.echo(json.dumps(summaries) if as_json else formatter.getvalue().rstrip())

@@ -75,6 +75,7 @@ def _mcp_config(as_json: bool) -> None:
 def _demo(keep: bool, serve: bool, port: int, as_json: bool) -> None:
     """Load an example memory into a scratch store, and walk through an agent's, a curator's and an analyst's work."""
     from hardwon_api.cli import demo
+    from hardwon_api.cli.demo import story
 
     target: Target = click.get_current_context().obj
     with (
@@ -89,4 +90,4 @@ def _demo(keep: bool, serve: bool, port: int, as_json: bool) -> None:
         elif keep:
             display.show(memory.status(), as_json)
         else:
-            demo.tour(memory, as_json)
+            story.tell(memory, as_json)

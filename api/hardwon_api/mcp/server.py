@@ -73,5 +73,6 @@ def serve_stdio(verbs: Verbs, actor: str | None, role: Role, consolidate_every: 
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    with consolidating(verbs, consolidate_every * (role != "reader")) if isinstance(verbs, Memory) else nullcontext():
+    every = 0 if role == "reader" else consolidate_every
+    with consolidating(verbs, every) if isinstance(verbs, Memory) else nullcontext():
         anyio.run(run)

@@ -91,7 +91,7 @@ def _describe(operation: Operation, method: str, path: str, request: dict[str, A
     fields = {name: schema for name, schema in request.get("properties", {}).items() if name != in_path}
     required = [name for name in request.get("required", ()) if name != in_path]
     described: dict[str, Any] = {
-        "operationId": operation.name + "_by_selection" * (path != operation.routes[0][1]),
+        "operationId": operation.name if path == operation.routes[0][1] else f"{operation.name}_by_selection",
         "summary": operation.summary.partition("\n")[0],
         "description": f"Takes the role {operation.role}.",
         "tags": [operation.role],

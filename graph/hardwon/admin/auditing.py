@@ -9,6 +9,7 @@ from hardwon.ledger import PAGE, Space, View, by_subject, chain_hash, digest, re
 from hardwon.records.base import Model
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import EDGE_TYPES, Node
+from hardwon.records.state import unknown_fields
 from hardwon.store.base import Event, edges_of
 
 _HOLDS_A_CREDENTIAL = (
@@ -36,7 +37,7 @@ class Verification(Report):
 
 def _stored_credentials(nodes: Sequence[Node]) -> Iterator[Problem]:
     for node in nodes:
-        if node.masked_fields and not node.state.get("screened"):
+        if node.masked_fields and not node.state.screened:
             yield Problem(id=node.id, message=f"{', '.join(node.masked_fields)}: {_HOLDS_A_CREDENTIAL}")
 
 
@@ -84,7 +85,9 @@ def _damage(view: View, nodes: Sequence[Node]) -> Iterator[Problem]:
     for node in nodes:
         if node.id not in histories or _replayed(histories[node.id]) != node.state:
             yield Problem(id=node.id, message="its state is not what the ledger gives")
-        elif node.raw if node.state.get("erased") else digest(node.salt, node.raw) != node.state["digest"]:
+        elif unknown := unknown_fields(node.state):
+            yield Problem(id=node.id, message=f"its state has a field that this release does not know: {unknown[0]}")
+        elif node.raw if node.state.erased else digest(node.salt, node.raw) != node.state.digest:
             yield Problem(id=node.id, message="its content was edited")
         elif node.id in strays:
             yield Problem(id=node.id, message="its links are not what the ledger gives")
@@ -99,7 +102,7 @@ def verify(space: Space) -> Verification:
     with space.read(unfinished=True) as view:
         problems = list(_broken_links(view, subjects))
         for nodes in batched(view.find(None), PAGE):
-            checked += sum(node.state.get("kind") in KINDS for node in nodes)
+            checked += sum(node.state.kind in KINDS for node in nodes)
             subjects.difference_update(node.id for node in nodes)
             suspects += [problem.id for problem in _damage(view, nodes)]
     if suspects:  # on Neo4j, a write between two reads looks like damage: look again, with the space locked

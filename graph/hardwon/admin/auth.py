@@ -12,6 +12,10 @@ from hardwon.errors import ForbiddenError, NotFoundError, RefusedError, Unauthen
 from hardwon.ledger import Change, Space
 from hardwon.records.base import SPACE_PATTERN, Id, Model, Name, Role, Time, space_name
 from hardwon.records.node import Node
+from hardwon.records.state import (
+    Admission,
+    Standing,
+)
 from hardwon.records.views import Page
 
 Spaces = Annotated[list[Annotated[str, Field(pattern=rf"{SPACE_PATTERN}|^\*$")]], Field(min_length=1, max_length=1000)]
@@ -24,7 +28,7 @@ class Token(Model):
     spaces: list[str] = Field(description="`*` stands for all.")
     expires_at: Time
     revoked: bool = False
-    barred: list[str] = Field([], description="The spaces from which its actor was erased.")
+    barred: list[str] = Field(default=[], description="The spaces from which its actor was erased.")
 
     def covers(self, space: str) -> bool:
         return ("*" in self.spaces or space in self.spaces) and space not in self.barred
@@ -40,9 +44,7 @@ def _keyring(space: Space) -> Space:
 
 def _token(node: Node) -> Token:
     fields = {key: value for key, value in node.content.items() if key != "hash"}
-    return Token(
-        id=node.id, revoked=node.state.get("retracted", False), barred=[*node.state.get("barred", ())], **fields
-    )
+    return Token(id=node.id, revoked=node.state.retracted, barred=[*node.state.barred], **fields)
 
 
 def _within_reach(space: Space, spaces: list[str]) -> bool:
@@ -73,7 +75,7 @@ def create(
         raise ForbiddenError("A token can only give access to spaces that your own token covers.")
     for name in {space.name, *covered} - {"*"} if "*" in covered else covered:
         with replace(space, name=name).read(unfinished=True) as view:
-            if (known := view.get(view.actor_id(actor))) and known.state.get("erased"):
+            if (known := view.get(view.actor_id(actor))) and known.state.erased:
                 raise RefusedError(f"The actor {actor!r} was erased from space {name!r}. Use another name.")
     return _keyring(space).commit(lambda change: _mint(change, actor, role, covered, days))
 
@@ -86,7 +88,7 @@ def bar(space: Space, actor: str) -> None:
             token = _token(node)
             if token.covers(space.name):
                 change.actor(space.actor)
-                change.update(node.id, "barred", barred={space.name: True})
+                change.update(node.id, "barred", Admission(barred={space.name: True}))
                 if set(token.spaces) <= {space.name, *token.barred}:
                     change.destroy(node.id)
 
@@ -117,7 +119,7 @@ def revoke(space: Space, id: Id) -> Token:
         if not node or node.kind != "token" or not node.content or not _within_reach(space, node.content["spaces"]):
             raise NotFoundError(f"There is no token {id!r}. `token list` shows their ids.")
         change.actor(space.actor)
-        return _token(change.update(id, "revoked", retracted=True))
+        return _token(change.update(id, "revoked", Standing(retracted=True)))
 
     return _keyring(space).commit(decide)
 

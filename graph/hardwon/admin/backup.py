@@ -20,6 +20,9 @@ from hardwon.errors import ForbiddenError, InvalidInputError, RefusedError
 from hardwon.ledger import PAGE, Change, Space, View, canonical_json, replay
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
+from hardwon.records.state import (
+    State,
+)
 from hardwon.records.views import Page
 from hardwon.rules import tracks
 from hardwon.store.base import Event, Head, ReceiptRow
@@ -37,12 +40,12 @@ def _nodes_at(view: View, nodes: list[Node], position: int) -> Iterator[dict[str
         node = replace(
             node, state=states[node.id], keys={slot: key for slot, key in node.keys.items() if slot != "trial"}
         )
-        if node.state.get("trial_of"):  # the one key that changes with later events
+        if node.state.trial_of:  # the one key that changes with later events
             node.keys["trial"] = view.key("trial", *tracks.occasion(node))
         yield {
             "id": node.id,
             "seq": node.seq,
-            "state": node.state,
+            "state": vars(node.state),
             "content": node.raw,
             "salt": node.salt,
             "keys": node.keys,
@@ -107,8 +110,8 @@ def closing_line(hash: str) -> str:
     return canonical_json({"sha256": hash}).decode()
 
 
-def _node(content: dict[str, Any], **fields: Any) -> Node:
-    return Node(raw=content, **fields)
+def _node(content: dict[str, Any], state: dict[str, Any], **fields: Any) -> Node:
+    return Node(raw=content, state=State.of(state), **fields)
 
 
 def _load(space: Space, section: str, items: Sequence[Any]) -> None:
@@ -146,8 +149,8 @@ def restore(space: Space, path: Path, dry_run: bool) -> int:
         )
     pending = f"restore {_checked_hash(path)}"
     if dry_run:
-        states = (item["state"] for section, item in _sections(path) if section == "node")
-        return sum(state["kind"] in KINDS and not state.get("erased") for state in states)
+        states = (State.of(item["state"]) for section, item in _sections(path) if section == "node")
+        return sum(state.kind in KINDS and not state.erased for state in states)
     space.embedder(["Prove that the model works before anything is written."])
 
     def begin(change: Change) -> None:

@@ -66,7 +66,7 @@ class _Phrases:
 
 def _gaps(view: View, asked: list[ReceiptRow], phrases: _Phrases) -> list[Node]:
     tied = {id.removeprefix(RELATED) for row in asked for id in row.served if id.startswith(RELATED)}
-    gaps = (node for node in view.find("kind", "lacuna") if node.state.get("drafted") and node.content)
+    gaps = (node for node in view.find("kind", "lacuna") if node.state.drafted and node.content)
     return [gap for gap in gaps if gap.id in tied or phrases.occur_in(gap.content["missing"])]
 
 
@@ -99,6 +99,7 @@ def of(
 
 def drop_waiting_spans(space: Space, actor: str | None, text: str | None) -> None:
     if actor or text:
-        buffer = receipts.span_buffer(space)
-        rows = receipts.rows(buffer, actor=actor)
-        space.store.drop_receipts(buffer.name, [r.id for r in rows if not text or holds(orjson.loads(r.detail), text)])
+        rows = space.store.spans_before(space.name, actor, receipts.FOREVER)
+        if text:
+            rows = [row for row in rows if row.body and holds(orjson.loads(row.body), text)]
+        space.store.drop_spans(space.name, rows)

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, get_args
+from typing import Annotated, get_args
 
-import orjson
 from pydantic import Field
 
 from hardwon.admin import auth, copies
@@ -13,11 +12,16 @@ from hardwon.core import decisions, reading, receipts
 from hardwon.core.drafts import erasure_mark
 from hardwon.credentials import MASK
 from hardwon.errors import InvalidInputError
-from hardwon.ledger import Change, Space, View
+from hardwon.ledger import Change, Space, View, body_of
 from hardwon.provenance.impact import gaps_asked_by
 from hardwon.records.base import Id, LinkType, Model, Name, Words
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.state import (
+    Concern,
+    Standing,
+    Trustworthiness,
+)
 from hardwon.search.text import words
 from hardwon.store.base import ReceiptRow
 
@@ -47,8 +51,8 @@ def _vocabulary(nodes: Iterable[Node]) -> set[str]:
 def _quotations(view: View, doomed: dict[str, Node]) -> Iterator[Node]:
     """Each version of a draft that has words from these records which none of its other sources has."""
     for draft in view.walk(list(doomed), ANCESTRY, inward=True):
-        if draft.state.get("drafted") and draft.id not in doomed:
-            grounds = [node for node in view.walk([draft.id], ANCESTRY, inward=False) if not node.state.get("drafted")]
+        if draft.state.drafted and draft.id not in doomed:
+            grounds = [node for node in view.walk([draft.id], ANCESTRY, inward=False) if not node.state.drafted]
             lost = _vocabulary(node for node in grounds if node.id in doomed)
             lost -= _vocabulary(node for node in grounds if node.id not in doomed)
             versions = view.walk([draft.id], ["supersedes"], inward=True)
@@ -58,7 +62,7 @@ def _quotations(view: View, doomed: dict[str, Node]) -> Iterator[Node]:
 def _reasons(view: View, doomed: dict[str, Node]) -> Iterator[Node]:
     """The objections and corroborations that speak of nothing else. One that a surviving version inherits stays."""
     for node in view.pointing_at(doomed, "about", "supports"):
-        if node.kind == "objection" or "corroborates" in node.state:
+        if node.kind == "objection" or node.state.corroborates:
             subjects = view.walk(node.targets("about", "supports"), ["supersedes"], inward=True)
             yield from [node] if all(each.id in doomed for each in subjects) else []
 
@@ -66,7 +70,7 @@ def _reasons(view: View, doomed: dict[str, Node]) -> Iterator[Node]:
 def _named(view: View, id: str) -> list[Node]:
     node = view.record(id)
     # A revision that never took its parent's place does not take its parent with it.
-    stood = all(id in parent.state.get("successors", ()) for parent in view.many(node.targets("supersedes")).values())
+    stood = all(id in parent.state.successors for parent in view.many(node.targets("supersedes")).values())
     versions = reading.versions(view, id) if stood else view.walk([id], ["supersedes"], inward=True)
     parts = view.pointing_at([id], "part_of")
     return versions + [part for part in parts if _LATE_SPANS.fullmatch(part.id) and part.id.startswith(id)]
@@ -114,11 +118,9 @@ def _survivors(space: Space, erased: list[str]) -> list[str]:
 
 def _reasons_and_sources(view: View, doomed: dict[str, Node]) -> set[str]:
     """The reasons given about these records, and the sources that nothing else names."""
-    notes = {orjson.loads(event.body).get("note") for event in view.session.histories(doomed)}
+    notes = {body_of(event).note for event in view.session.histories(doomed)}
     cited = {source for node in doomed.values() for source in node.targets("cites")}
-    citing = (
-        node for node in view.pointing_at(cited, "cites") if node.id not in doomed and not node.state.get("erased")
-    )
+    citing = (node for node in view.pointing_at(cited, "cites") if node.id not in doomed and not node.state.erased)
     return {note for note in notes if note} | cited - {source for node in citing for source in node.targets("cites")}
 
 
@@ -136,20 +138,19 @@ def _erase_space(space: Space, dry_run: bool) -> Erasure:
         return Erasure(erased=erased, receipts=count, out_of_reach=[_EARLIER], dry_run=True)
     # On Neo4j this takes many transactions, so the space is closed first.
     space.commit(lambda change: setattr(change.head, "pending", "erase"), unfinished=True)
-    space.store.clear(receipts.span_buffer(space).name, index_only=False)
     space.store.clear(space.name, index_only=False)
     return _scrubbed(space, erased, count, [])
 
 
 def _destroy(change: Change, plan: _Plan, reason: str, by_text: bool) -> None:
-    patches: dict[str, Any] = {id: {"retracted": True} for id in plan.records}
+    patches: dict[str, Concern] = {id: Standing(retracted=True) for id in plan.records}
     if by_text:  # a later version that is rid of the text is sound
-        later = change.many(id for node in plan.records.values() for id in node.state.get("successors", ()))
-        clean = (node for id, node in later.items() if id not in patches and not node.state.get("undermined"))
-        patches |= {node.id: {"cleared": True} for node in clean}
+        later = change.many(id for node in plan.records.values() for id in node.state.successors)
+        clean = (node for id, node in later.items() if id not in patches and not node.state.undermined)
+        patches |= {node.id: Trustworthiness(cleared=True) for node in clean}
     note = decisions.make(change, "retracted", reason, patches).id
     for node in plan.records.values():
-        if not node.state.get("erased"):
+        if not node.state.erased:
             change.destroy(node.id, note, {"fingerprint": erasure_mark(change, node.kind, node.written)})
     for id in sorted(plan.others):
         change.destroy(id, note)

@@ -52,7 +52,7 @@ def rebuild(space: Space, work: str) -> int:
         after, records = page[-1].seq, [node for node in page if node.lane]
         step(partial(_index, likeness.entries(space.embedder, [(node.id, node.record) for node in records])))
         count += len(records)
-        taught += [node.id for node in records if "lessons" in node.state]
+        taught += [node.id for node in records if node.state.lessons]
     for ids in batched(taught, 256):
         step(partial(_learn, ids))
     step(lambda change: setattr(change.head, "pending", ""))

@@ -18,7 +18,7 @@ _ADVICE = re.compile(r"\b(should|instead|next time|will|must|need to|fix(ed)? by
 class Attempt:
     def __init__(self, node: Node) -> None:
         self.node, self.episode = node, tracks.episode_of(node)
-        self.failed = node.state["outcome"] != "success"
+        self.failed = node.state.outcome != "success"
         self.purpose = ""
         self.task = self.episode.task or self.episode.headline()
 
@@ -114,6 +114,6 @@ def anti_pattern(
             else "None is known yet. Change the approach before you retry."
         ),
         # Against a promoted method, mixed outcomes are a matter for its track record and not for a conflict.
-        "links": [{"type": "warns_against", "to": each.id} for each in used if each.state["status"] == "candidate"],
+        "links": [{"type": "warns_against", "to": each.id} for each in used if each.state.status == "candidate"],
         "provenance": {"contribution": f"What {len(failures)} failed episodes share."},
     }

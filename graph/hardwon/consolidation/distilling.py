@@ -12,6 +12,10 @@ from hardwon.consolidation.steps import Step, attach, latest, neighbours
 from hardwon.core.drafts import Draft
 from hardwon.ledger import Change, View
 from hardwon.records.node import Node
+from hardwon.records.state import (
+    Authorship,
+    Evidence,
+)
 from hardwon.rules import tracks
 
 SOURCES = 20
@@ -81,8 +85,8 @@ def plan(view: View, node: Node) -> Step | None:
     alike = [each.attempt for each in relatives if _alike(own, each)]
     contrast = [each.attempt for each in relatives if each.attempt.failed != own.failed and each.task >= CLOSE_TASK]
     compose = partial(composing.method, failures=contrast[:SOURCES], purpose=own.purpose)
-    for draft in (latest(view, id) for id in dict.fromkeys(each.node.state.get("distilled") for each in alike) if id):
-        if not draft.state.get("erased") and (step := _join(view, own, draft, compose)):
+    for draft in (latest(view, id) for id in dict.fromkeys(each.node.state.distilled for each in alike) if id):
+        if not draft.state.erased and (step := _join(view, own, draft, compose)):
             return step
     sources = sorted([own, *(each for each in alike if _unspent(view, each))][:SOURCES], key=lambda each: each.node.seq)
     rehearsed = [each.attempt for each in relatives if _worked_in_rehearsal(own, each)][:1]
@@ -104,7 +108,7 @@ def _idle(own: Attempt, relatives: list[Relative]) -> bool:
 def _unspent(view: View, attempt: Attempt) -> bool:
     """Whether it could yet go into a draft. A success with a stored method is only that method's evidence."""
     node = attempt.node
-    known = "distilled" in node.state or (not attempt.failed and tracks.methods_used(view, node))
+    known = node.state.distilled or (not attempt.failed and tracks.methods_used(view, node))
     return tracks.counts(node) and not known and not attempt.episode.provenance.synthetic
 
 
@@ -123,7 +127,7 @@ def _worked_in_rehearsal(own: Attempt, other: Relative) -> bool:
 
 def _draft(name: str, record: dict[str, Any], sources: Sequence[Attempt], parents: Sequence[Attempt]) -> Step:
     record["links"] = [*record.get("links", ()), *({"type": "derived_from", "to": each.node.id} for each in parents)]
-    draft = Draft.of(record, "draft", drafted=True)
+    draft = Draft.of(record, "draft", Authorship(drafted=True))
 
     def then(change: Change) -> None:
         attach(change, [each.node for each in sources], draft.id, None)
@@ -135,8 +139,8 @@ def _draft(name: str, record: dict[str, Any], sources: Sequence[Attempt], parent
 def _weigh(change: Change, id: str, episodes: list[Node]) -> None:
     if change[id].kind == "method":
         tracks.teach(change, id, episodes)
-    elif "verdict" not in change[id].state and len(tracks.drawn_on(change, change[id])) >= CONFIRMED:
-        change.update(id, "assessed", verdict="ready")
+    elif not change[id].state.verdict and len(tracks.drawn_on(change, change[id])) >= CONFIRMED:
+        change.update(id, "assessed", Evidence(verdict="ready"))
 
 
 def _join(view: View, own: Attempt, draft: Node, compose: Callable[[list[Attempt]], dict[str, Any]]) -> Step | None:
@@ -149,16 +153,11 @@ def _join(view: View, own: Attempt, draft: Node, compose: Callable[[list[Attempt
     if draft.kind != "method":
         return Step("linked", then=link)
     versions = view.walk([draft.id], ["supersedes"], inward=False)
-    plain = next(each for each in reversed(versions) if each.state.get("drafted") and not each.record.provenance.model)
+    plain = next(each for each in reversed(versions) if each.state.drafted and not each.record.provenance.model)
     if actions.overlap(own.steps, plain.content.get("steps", [])) < OVERLAP:
         return None
-    untouched = (
-        draft.live
-        and draft.state.get("drafted")
-        and draft.state["status"] == "candidate"
-        and "track" not in draft.state
-    )
-    earlier = view.many(draft.state.get("lessons", ())).values() if untouched else ()
+    untouched = draft.live and draft.state.drafted and draft.state.status == "candidate" and not draft.state.track
+    earlier = view.many(draft.state.lessons).values() if untouched else ()
     sources = [*sorted((Attempt(each) for each in earlier), key=lambda each: each.node.seq)[-SOURCES + 1 :], own]
     if untouched and len(sources) > view.policy.distil_after:
         record = compose(sources)

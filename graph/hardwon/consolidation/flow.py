@@ -36,7 +36,7 @@ class Status(Model):
 
 
 def _distillable(node: Node) -> bool:
-    return tracks.counts(node) and node.live and (node.state["outcome"] != "success" or not node.targets("used"))
+    return tracks.counts(node) and node.live and (node.state.outcome != "success" or not node.targets("used"))
 
 
 def _stalls(
@@ -45,20 +45,20 @@ def _stalls(
     state, latest = bookmark(view), episodes[: 2 * ENOUGH]
     if stored and not recalls:
         yield "recalled", "Records are stored, but nothing recalls them. Connect an agent."
-    last_report = latest[0].state["recorded_at"] if latest else ""
+    last_report = latest[0].state.recorded_at if latest else ""
     if (silent := sum(each.at.isoformat() > last_report for each in recalls)) >= ENOUGH:
         yield "reported", f"{silent} recalls have had no report. Agents must call `report` for memory to improve."
-    if len(latest) >= ENOUGH and all(node.state["outcome"] == "unknown" for node in latest):
+    if len(latest) >= ENOUGH and all(node.state.outcome == "unknown" for node in latest):
         yield "reported", "The latest episodes have no outcome. Attach them with `conclude`."
-    unseen = sum(node.kind == "episode" for _, node in islice(pending(view, state.get("cursor", 0)), SAMPLE))
+    unseen = sum(node.kind == "episode" for _, node in islice(pending(view, state.cursor), SAMPLE))
     if unseen >= view.policy.distil_after:
         yield "distilled", f"At least {unseen} episodes await a pass. Run `consolidate`, or keep `serve` running."
     raw = [tracks.episode_of(node) for node in latest if _distillable(node)]
     if len(raw) >= ENOUGH and not any(each.attempted() or each.diagnosis for each in raw):
         yield "distilled", "The latest reports have no actions and no diagnosis, so there is nothing to distil."
-    if state.get("figures", {}).get("refused"):
-        yield "distilled", f"House rules refused {state['figures']['refused']} drafts."
-    if problem := state.get("llm_problem"):
+    if state.figures.get("refused"):
+        yield "distilled", f"House rules refused {state.figures['refused']} drafts."
+    if problem := state.llm_problem:
         yield "worded", f"{_LLM[problem]} The drafts made without it stand."
     if ready := view.session.count("concern", "ready"):
         yield "promoted", f"Candidates that have the evidence await a curator ({ready}). See the queue."
@@ -77,8 +77,8 @@ def status(space: Space) -> Status:
             followed_up=sum(bool(each.used_by) for each in recalls),
             complaints=sum(bool(each.feedback) for each in recalls),
             reported=counts.get("episode", 0),
-            waiting=sum(_distillable(node) and "distilled" not in node.state for node in episodes),
-            distilled=bookmark(view).get("figures", {}).get("drafted", 0),
+            waiting=sum(_distillable(node) and not node.state.distilled for node in episodes),
+            distilled=bookmark(view).figures.get("drafted", 0),
             promoted=view.session.count("status", "promoted"),
             stalled=[
                 Stall(stage=stage, why=why) for stage, why in _stalls(view, recalls, episodes, sum(counts.values()))

@@ -9,13 +9,16 @@ from hardwon.core import receipts
 from hardwon.core.drafts import Draft
 from hardwon.core.receipts import Receipt
 from hardwon.ledger import Change, Space, View, stamp
+from hardwon.records.state import (
+    Authorship,
+    Progress,
+)
 from hardwon.search import text
 from hardwon.store.base import ReceiptRow
 
 LOOK_BACK = 2000
 MISSES = 200
 ALIKE = 0.6
-_MISS = '"unknown":"out_of_scope"'
 
 
 def plan(space: Space) -> list[Step]:
@@ -23,19 +26,19 @@ def plan(space: Space) -> list[Step]:
     with space.read() as view:
         if not view.head.seq:
             return []
-        since = bookmark(view).get("missed_until", "")
+        since = bookmark(view).missed_until
         if since > now:  # a clock that ran ahead set it
             since = ""
         if not (new := [row for row in _misses(view, since, now) if row.at > since]):
             return []
         misses, needed = _misses(view, "", now), view.policy.distil_after
-    scanned = Step("scanned", then=lambda change: change.update(CURSOR, "scanned", missed_until=new[0].at))
+    scanned = Step("scanned", then=lambda change: change.update(CURSOR, "scanned", Progress(missed_until=new[0].at)))
     return [*_lacunae(space, misses[::-1], needed), scanned]
 
 
 def _misses(view: View, since: str, before: str) -> list[ReceiptRow]:
     latest = islice(receipts.rows(view.space, before, since=since), LOOK_BACK)
-    missed = (row for row in latest if _MISS in row.detail)
+    missed = (row for row in latest if receipts.found_nothing(row))
     return list(islice((row for row in missed if _may_be_quoted(view, receipts.parse(row, with_text=False))), MISSES))
 
 
@@ -44,7 +47,7 @@ def _may_be_quoted(view: View, receipt: Receipt) -> bool:
     if receipt.role in (None, "reader"):
         return False
     actor = view.get(view.actor_id(receipt.actor))
-    if actor and (actor.state.get("erased") or stamp(receipt.at) <= actor.state.get("disowned_until", "")):
+    if actor and (actor.state.erased or stamp(receipt.at) <= actor.state.disowned_until):
         return False
     return all(node.live for node in view.many(receipt.used_by).values())
 
@@ -52,10 +55,10 @@ def _may_be_quoted(view: View, receipt: Receipt) -> bool:
 def _lacuna(space: Space, task: str, misses: list[ReceiptRow]) -> Step:
     missing = text.excerpt(task, 500)
     record = {"kind": "lacuna", "missing": missing, "evidence_of_absence": "Several like recalls found nothing."}
-    draft = Draft.of(record, "lacuna", drafted=True)
+    draft = Draft.of(record, "lacuna", Authorship(drafted=True))
 
     def then(change: Change) -> None:
-        change.update(draft.id, "asked", askers={change.actor(row.actor): True for row in misses})
+        change.update(draft.id, "asked", Authorship(askers={change.actor(row.actor): True for row in misses}))
         current = (space.store.receipt(space.name, row.id) for row in misses)
         space.store.put_receipts(space.name, [receipts.related(row, draft.id) for row in current if row])
 

@@ -17,6 +17,9 @@ from hardwon.ledger import Change, Space, View
 from hardwon.records.base import Model
 from hardwon.records.kinds import PROCEDURAL
 from hardwon.records.node import Node
+from hardwon.records.state import (
+    Progress,
+)
 
 
 class Pass(Model):
@@ -41,7 +44,7 @@ class _OvertakenError(Exception):
 def _plans(space: Space, view: View, node: Node) -> Iterator[Step | None]:
     if node.kind == "episode":
         yield distilling.plan(view, node)
-    elif node.state.get("drafted"):
+    elif node.state.drafted:
         yield wording.plan(space, view, node)
     elif node.kind in PROCEDURAL:
         yield hygiene.duplicates(view, node)
@@ -53,7 +56,7 @@ def _next_steps(space: Space) -> tuple[int, int, int, list[Step]]:
     """The cursor, where it can move to, how many records that covers, and the steps that it takes."""
     with space.read() as view:
         view.check_model()
-        start = end = bookmark(view).get("cursor", 0)
+        start = end = bookmark(view).cursor
         seen = 0
         for end, node in pending(view, start):
             seen += 1
@@ -74,17 +77,19 @@ def _take(space: Space, start: int, end: int, seen: int, steps: list[Step]) -> C
 
     def decide(change: Change) -> None:
         state = bookmark(change)
-        if state.get("cursor", 0) != start:
+        if state.cursor != start:
             raise _OvertakenError
         change.actor(space.actor)
-        if not state:
+        if not change.get(CURSOR):
             change.create(CURSOR, "cursor", {})
         writing.insert(change, fresh)
         for step in steps:
             step.then(change)
-        totals = state.get("figures", {})
+        totals = state.figures
         change.update(
-            CURSOR, "consolidated", cursor=end, figures={name: totals.get(name, 0) + n for name, n in done.items()}
+            CURSOR,
+            "consolidated",
+            Progress(cursor=end, figures={name: totals.get(name, 0) + n for name, n in done.items()}),
         )
 
     try:

@@ -4,15 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from hardwon.core.drafts import Draft
-from hardwon.ledger import PAGE, Change, View, endings
+from hardwon.ledger import PAGE, Change, EventType, View, body_of
 from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.kinds import KINDS
-from hardwon.records.node import Node, State
+from hardwon.records.node import Node
+from hardwon.records.state import (
+    Identity,
+    Progress,
+    State,
+)
 from hardwon.rules import likeness
 
 CONSOLIDATOR = "consolidation"
 CURSOR = f"{SYSTEM_PREFIX}consolidation"
-_ARRIVALS = endings("recorded", "concluded", "released", "restored")
+_ARRIVALS: tuple[EventType, ...] = ("recorded", "concluded", "released", "restored")
 
 
 @dataclass
@@ -30,7 +35,7 @@ class Step:
 
 
 def bookmark(view: View) -> State:
-    return node.state if (node := view.get(CURSOR)) else {}
+    return node.state if (node := view.get(CURSOR)) else State()
 
 
 def pending(view: View, after: int) -> Iterator[tuple[int, Node]]:
@@ -38,7 +43,9 @@ def pending(view: View, after: int) -> Iterator[tuple[int, Node]]:
     size = 16  # most calls stop at one of the first few
     while events := view.session.events(after, size):
         arrivals = [
-            event for event in events if event.body.endswith(_ARRIVALS) and not event.subject.startswith(SYSTEM_PREFIX)
+            event
+            for event in events
+            if not event.subject.startswith(SYSTEM_PREFIX) and body_of(event).type in _ARRIVALS
         ]
         nodes = view.many(event.subject for event in arrivals)
         yield from ((event.seq, nodes[event.subject]) for event in arrivals if nodes[event.subject].kind in KINDS)
@@ -64,4 +71,4 @@ def latest(view: View, id: str) -> Node:
 def attach(change: Change, nodes: Sequence[Node], draft: str, link: str | None) -> None:
     for node in change.many(node.id for node in nodes).values():
         links = {link: [*node.targets(link), draft]} if link and draft not in node.targets(link) else {}
-        change.update(node.id, "distilled", distilled=draft, links=links)
+        change.update(node.id, "distilled", Progress(distilled=draft), Identity(links=links))

@@ -14,6 +14,12 @@ from hardwon.core.drafts import Draft
 from hardwon.errors import InvalidInputError, UnavailableError
 from hardwon.ledger import Change, Space, View
 from hardwon.records.node import Node
+from hardwon.records.state import (
+    Authorship,
+    Evidence,
+    LlmProblem,
+    Progress,
+)
 from hardwon.rules import tracks
 from hardwon.search import text
 
@@ -97,8 +103,8 @@ def _faithful(plain: Wording, worded: Wording) -> bool:
     return len(plain.lines) == len(worded.lines) and bool(known & set(text.words(worded.title))) and not novel
 
 
-def _problem(problem: str) -> Step:
-    return Step("unworded", then=lambda change: change.update(CURSOR, "unworded", llm_problem=problem))
+def _problem(problem: LlmProblem) -> Step:
+    return Step("unworded", then=lambda change: change.update(CURSOR, "unworded", Progress(llm_problem=problem)))
 
 
 def _lines(node: Node) -> list[str]:
@@ -115,7 +121,7 @@ def _reworded(llm: Callable[[str], tuple[str, str]], node: Node, base: Draft) ->
     fields = {"kind": node.kind, **base.content, "title": worded.title}
     fields |= {"steps": worded.lines} if node.kind == "method" else {"corrected_approach": worded.lines[0]}
     fields["provenance"] = base.content["provenance"] | {"model": model}
-    return Draft.of(fields, "wording", drafted=True, verdict=node.state.get("verdict"))
+    return Draft.of(fields, "wording", Authorship(drafted=True), Evidence(verdict=node.state.verdict))
 
 
 def _ask(space: Space, llm: Callable[[str], tuple[str, str]], node: Node, base: Draft) -> Step:
@@ -127,7 +133,7 @@ def _ask(space: Space, llm: Callable[[str], tuple[str, str]], node: Node, base: 
         return _problem("nonsense")
 
     def then(change: Change) -> None:
-        change.update(CURSOR, "worded", llm_problem=None)
+        change.update(CURSOR, "worded", Progress(llm_problem=None))
         if node.kind == "method":
             tracks.teach(change, draft.id, tracks.drawn_on(change, change[draft.id]))
 
@@ -136,7 +142,7 @@ def _ask(space: Space, llm: Callable[[str], tuple[str, str]], node: Node, base: 
 
 
 def plan(space: Space, view: View, node: Node) -> Step | None:
-    untouched = node.state.get("status") == "candidate" and "track" not in node.state
+    untouched = node.state.status == "candidate" and not node.state.track
     if not (space.llm and untouched) or node.record.provenance.model:
         return None
     base = writing.revision(view, node, {}, "Worded the draft.")

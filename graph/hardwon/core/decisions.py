@@ -1,20 +1,24 @@
 """A curator's decision: a reason, and the changes that it makes."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from pydantic import Field
 
 from hardwon.core import reading
-from hardwon.ledger import Change
+from hardwon.ledger import Change, Ruling
 from hardwon.records.base import Model
 from hardwon.records.kinds import KINDS
+from hardwon.records.state import (
+    Concern,
+    Standing,
+)
 from hardwon.records.views import Brief
 from hardwon.rules import consequences, tracks
 
-Patches = Mapping[str, Mapping[str, Any]]
-REASON = object()
-"""As a value in a patch, it stands for the id of the decision's note."""
+Patches = Mapping[str, Concern]
+"""For each id, what a decision changes."""
+REASON = "hw:note:this"
+"""As an `override` in a patch, it stands for the id of the decision's note."""
 
 
 class Decision(Model):
@@ -23,11 +27,12 @@ class Decision(Model):
     records: list[Brief]
 
 
-def make(change: Change, action: str, reason: str, patches: Patches) -> Decision:
+def make(change: Change, action: Ruling, reason: str, patches: Patches) -> Decision:
     """Record the changes under one reason, and carry them to all that they bear on."""
     note = change.note(reason)
     for id, patch in patches.items():
-        change.update(id, action, note, **{key: note if value is REASON else value for key, value in patch.items()})
+        cites_reason = isinstance(patch, Standing) and patch.override == REASON
+        change.update(id, action, patch | Standing(override=note) if cites_reason else patch, note=note)
     records = [id for id in patches if change[id].kind in KINDS]
     consequences.of_standing(change, set(records))
     for id in records:

@@ -2,16 +2,24 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from graphlib import CycleError, TopologicalSorter
+from operator import or_
 from typing import Any
 
 from hardwon import credentials
 from hardwon.core import refusals
 from hardwon.errors import InvalidInputError, RefusedError
 from hardwon.ledger import Space, View, digest, new_id
+from hardwon.records import stored
 from hardwon.records.base import SYSTEM_PREFIX, Record
 from hardwon.records.kinds import KINDS, parse, tier
 from hardwon.records.node import RELIANCE, Node, home_lane
+from hardwon.records.state import (
+    Concern,
+    Reception,
+    State,
+)
 from hardwon.rules import likeness
 from hardwon.store.base import Entry
 
@@ -23,7 +31,7 @@ class Draft:
     record: Record
     place: str = "record"
     """Where it came from, for errors."""
-    marks: dict[str, Any] = field(default_factory=dict)
+    marks: State = field(default_factory=State)
     """State that the operation, never the caller, gives it."""
     entries: list[Entry] = field(default_factory=list)
     near: list[likeness.Near] = field(default_factory=list)
@@ -32,18 +40,21 @@ class Draft:
 
     def __post_init__(self) -> None:
         self.id = self.record.id or new_id(self.record.kind)
-        self._given = content_of(self.record)
+        self._given = stored.content_of(self.record)
         self.content = credentials.mask(self._given)
         self.masked = [name for name, value in self.content.items() if value != self._given[name]]
         if self.masked:
-            self.record = parse({**self.content, "kind": self.record.kind, "id": self.record.id}, self.place)
+            self.record = parse(
+                {**stored.in_full(self.record.kind, self.content), "kind": self.record.kind, "id": self.record.id},
+                self.place,
+            )
         self.digest = digest("", [self.record.kind, self.content])
         if self.record.id:
             self.place += f" {self.id!r}"
 
     @classmethod
-    def of(cls, given: object, place: str = "record", **marks: Any) -> Draft:
-        return cls(parse(given, place), place, marks)
+    def of(cls, given: object, place: str = "record", *marks: Concern) -> Draft:
+        return cls(parse(given, place), place, reduce(or_, marks, State()))
 
     def fingerprint(self, view: View) -> str:
         """Two actors who report the same thing have had two episodes."""
@@ -62,10 +73,6 @@ class Draft:
         return [link.to for link in self.record.links] + ([baseline] if baseline else [])
 
 
-def content_of(record: Record) -> dict[str, Any]:
-    return record.model_dump(mode="json", exclude_defaults=True, exclude={"id", "kind"})
-
-
 def substance(content: dict[str, Any]) -> dict[str, Any]:
     """What a record says, wherever it came from."""
     return {key: value for key, value in content.items() if key not in ("provenance", "links")}
@@ -81,12 +88,12 @@ def _stands_in(view: View, twin: Node, draft: Draft) -> bool:
     state = twin.state
     if draft.imported:  # importing a file again overturns no ruling on its rows
         return True
-    if state.get("retracted") or (state.get("proposal") and view.space.may("curator")):
+    if state.retracted or (state.proposal and view.space.may("curator")):
         return False
-    if state["author"] == view.me:
+    if state.author == view.me:
         return True
-    is_testimony = twin.kind == "objection" or "corroborates" in draft.marks
-    return not is_testimony and not any(state.get(mark) for mark in ("quarantined", "proposal", "successors"))
+    is_testimony = twin.kind == "objection" or draft.marks.corroborates
+    return not is_testimony and not (state.quarantined or state.proposal or state.successors)
 
 
 def stored_already(view: View, draft: Draft) -> Node | None:
@@ -100,7 +107,7 @@ def stored_already(view: View, draft: Draft) -> Node | None:
         if credentials.holds_token(draft.id):
             raise InvalidInputError("id: it looks like a credential, and an id can never be erased. Choose another.")
         return None
-    if node.state.get("erased"):
+    if node.state.erased:
         raise RefusedError(
             f"{draft.place}: id: that record was erased, and its id cannot be used again. Choose another."
         )
@@ -131,7 +138,14 @@ def problems(view: View, drafts: Sequence[Draft], promised: Mapping[str, str]) -
                 found.append((draft, f"baseline: name another {draft.record.kind}"))
     for start in range(0, len(drafts), _SHACL_BATCH):
         batch = {draft.id: draft for draft in drafts[start : start + _SHACL_BATCH]}
-        near = {to: kinds[to] for draft in batch.values() for to in draft.needs() if to in kinds}
+        near: dict[str, Record | str] = {
+            to: kinds[to] for draft in batch.values() for to in draft.needs() if to in kinds
+        }
+        if view.policy.shapes:  # a house rule may read the records that these link to
+            near |= {
+                id: node.record for id, node in view.many(near).items() if node.lane and not node.state.quarantined
+            }
+            near |= {draft.id: draft.record for draft in drafts if draft.id in near}
         records = {id: draft.record for id, draft in batch.items()}
         for id, where, message in validation.violations(view.space.name, records, near, view.policy.shapes):
             found.append((batch.get(id, drafts[start]), f"{where}: {message}" if where else message))
@@ -201,5 +215,5 @@ def embed(space: Space, drafts: Sequence[Draft]) -> None:
             for draft, first, earlier in zip(semantic, firsts, likeness.nearest_in_batch(firsts), strict=True):
                 draft.near = likeness.nearest(view, first, ["idea"]) + [n for n in earlier if lanes[n.id] == "idea"]
                 if draft.record.kind == "idea":
-                    draft.marks["novelty"] = likeness.novelty(draft.near)
+                    draft.marks |= Reception(novelty=likeness.novelty(draft.near))
                 draft.near += likeness.nearest(view, first, ["knowledge"]) + earlier

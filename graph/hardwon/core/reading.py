@@ -6,8 +6,9 @@ from typing import Any, TypedDict, Unpack
 from hardwon.ledger import Space, View, stamp
 from hardwon.records.base import Id, Name, Time
 from hardwon.records.kinds import KINDS, Kind, Tier, tier
-from hardwon.records.node import ANCESTRY, Node, State, Status, Trust
-from hardwon.records.views import Brief, Cursor, Limit, Page, Stored
+from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.state import State, Status, Trust
+from hardwon.records.views import Brief, Cursor, Limit, Page, Stored, TrackRecord
 from hardwon.rules import tracks
 
 _OWN_TO_READ = ("claim", "idea", "episode")
@@ -29,72 +30,79 @@ class Filters(TypedDict, total=False):
 
 def readable(view: View, node: Node, reveal: bool = False) -> bool:
     """`reveal` is for a curator's `get` and queue. An actor may read its own claims, ideas and episodes."""
-    if node.state.get("erased"):
+    if node.state.erased:
         return False
-    if not node.state.get("quarantined") or (reveal and view.space.may("curator")):
+    if not node.state.quarantined or (reveal and view.space.may("curator")):
         return True
-    return node.kind in _OWN_TO_READ and node.state["author"] == view.me
+    return node.kind in _OWN_TO_READ and node.state.author == view.me
 
 
 def standing(node: Node) -> str:
-    marks = (mark for mark in ("erased", "retracted", "quarantined", "proposal") if node.state.get(mark))
-    settled = "superseded" if node.state.get("successors") else node.state.get("status") or node.state.get("outcome")
-    return next(marks, settled or node.state["validation_state"])
+    state = node.state
+    if state.erased:
+        return "erased"
+    if state.retracted:
+        return "retracted"
+    if state.quarantined:
+        return "quarantined"
+    if state.proposal:
+        return "proposal"
+    if state.successors:
+        return "superseded"
+    return state.status or state.outcome or state.validation_state
 
 
 def brief(view: View, node: Node) -> Brief:
     title = node.headline if readable(view, node) else ""
-    return Brief(
-        id=node.id, kind=node.kind, title=title, author=view.name(node.state["author"]), standing=standing(node)
-    )
+    return Brief(id=node.id, kind=node.kind, title=title, author=view.name(node.state.author), standing=standing(node))
 
 
-def track_of(view: View, node: Node) -> Any:
-    track = node.state.get("track", {})
+def track_of(view: View, node: Node) -> TrackRecord:
+    track = node.track
     summary = tracks.summary(track)
-    if "cost" not in track:
+    if not track.cost:
         return summary
-    names = view.names(track["cost"])
-    return summary.model_copy(update={"cost": {names[id]: total / runs for id, (total, runs) in track["cost"].items()}})
+    names = view.names(track.cost)
+    return summary.model_copy(update={"cost": {names[id]: total / runs for id, (total, runs) in track.cost.items()}})
 
 
 def _attribution(view: View, node: Node) -> dict[str, Any]:
     state = node.state
     return {
         "originator": originator(view, node),
-        "asserted": state.get("asserted", False),
-        "origin": state["origin"],
+        "asserted": state.asserted,
+        "origin": state.origin,
         "parents": node.targets(*ANCESTRY),
-        "hops": state.get("hops", 0),
-        "epistemic_position": state["position"],
-        "ground_truth_access": state["access"],
+        "hops": state.hops or 0,
+        "epistemic_position": state.position,
+        "ground_truth_access": state.access,
     }
 
 
 def _relations(state: State) -> dict[str, Any]:
-    links = (each for each in sorted(state.get("links", {}).items()) if each[0] not in ("cites", "attributed_to"))
+    links = (each for each in sorted(state.links.items()) if each[0] not in ("cites", "attributed_to"))
     return {
         "links": [{"type": type_, "to": to} for type_, targets in links for to in targets],
-        "superseded_by": sorted(state.get("successors", ())),
-        "warned_by": sorted(state.get("warnings", ())),
-        "objections": sorted(state.get("objections", ())),
-        "conflicts": sorted(id for id, is_open in state.get("conflicts", {}).items() if is_open),
+        "superseded_by": sorted(state.successors),
+        "warned_by": sorted(state.warnings),
+        "objections": sorted(state.objections),
+        "conflicts": sorted(id for id, is_open in state.conflicts.items() if is_open),
     }
 
 
 def fields(view: View, node: Node, reveal: bool = False) -> dict[str, Any]:
     """The fields of a `Stored`."""
-    state: Any = node.state
-    shown = {key: state[key] for key in _SHOWN_AS_STORED if key in state} | _relations(state)
-    shown |= {"id": node.id, "author": view.name(state["author"]), "attribution": _attribution(view, node)}
+    state = node.state
+    shown = {name: value for name, value in vars(state).items() if name in _SHOWN_AS_STORED} | _relations(state)
+    shown |= {"id": node.id, "author": view.name(state.author), "attribution": _attribution(view, node)}
     shown |= {"position": node.position, "blocked": bool(node.obstacle)}
-    shown["flags"] = sorted([*state.get("flags", ()), *(mark for mark in ("undermined", "restates") if mark in state)])
+    shown["flags"] = sorted([*state.flags, *(mark for mark in ("undermined", "restates") if getattr(state, mark))])
     if node.kind == "method":
         shown["track"] = track_of(view, node)
     if node.kind == "episode":
-        shown |= {"judgment": state.get("judgment"), "prediction_error": state.get("surprise")}
-    if "override" in state:
-        shown["override"] = view[state["override"]].content.get("text", "(erased)")
+        shown |= {"judgment": state.judgment, "prediction_error": state.surprise}
+    if state.override:
+        shown["override"] = view[state.override].content.get("text", "(erased)")
     if readable(view, node, reveal):
         record = node.record
         shown |= {"record": record, "title": record.title, "text": record.text, "masked": node.masked_fields}
@@ -106,9 +114,9 @@ def fields(view: View, node: Node, reveal: bool = False) -> dict[str, Any]:
 
 def originator(view: View, node: Node) -> str:
     """A name that only an erased or quarantined record vouches for is its text, and is withheld like the rest."""
-    if node.state.get("asserted") and not readable(view, origin := view[node.state["origin"]], reveal=True):
-        return "(erased)" if origin.state.get("erased") else "(withheld)"
-    return view.name(node.state["originator"])
+    if node.state.asserted and not readable(view, origin := view[node.state.origin], reveal=True):
+        return "(erased)" if origin.state.erased else "(withheld)"
+    return view.name(node.state.originator)
 
 
 def present(view: View, node: Node, reveal: bool = False) -> Stored:
@@ -130,12 +138,12 @@ def matches(view: View, node: Node, filters: Filters) -> bool:
         "tier": lambda value: tier(node.kind) == value,
         "kind": lambda value: node.kind == value,
         "tag": lambda value: value in content.get("tags", ()),
-        "author": lambda value: state["author"] == view.actor_id(value),
-        "trust": lambda value: state["trust"] == value,
-        "status": lambda value: state.get("status") == value,
+        "author": lambda value: state.author == view.actor_id(value),
+        "trust": lambda value: state.trust == value,
+        "status": lambda value: state.status == value,
         "trajectory": lambda value: content.get("trajectory") == value,
-        "since": lambda value: state["began_at"] >= stamp(value),
-        "until": lambda value: state["began_at"] < stamp(value),
+        "since": lambda value: state.began_at >= stamp(value),
+        "until": lambda value: state.began_at < stamp(value),
     }
     return all(tests[name](value) for name, value in given.items())
 

@@ -1,7 +1,6 @@
 """Accounts of recalls. They lie outside the ledger, so that a recall never waits on a writer."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import batched, islice
 from typing import Any, Literal
@@ -21,7 +20,7 @@ from hardwon.store.base import ReceiptRow
 RELATED = "hw:related:"
 """Marks, in a row's ids, a record that was not served: one held back, or one that came of the recall."""
 RECENT = 30
-_FOREVER = "9999"
+FOREVER = "9999"
 _TEXT = ("task", "request")
 _TIDY_EVERY = timedelta(hours=1)
 
@@ -46,25 +45,24 @@ class Receipt(Model):
     actor: str
     served: list[str]
     role: Role | None = None
-    withheld: bool = Field(False, description="It is another actor's, so its task and request are not shown.")
+    withheld: bool = Field(default=False, description="It is another actor's, so its task and request are not shown.")
     task: str = ""
-    request: dict[str, Any] = Field({}, description="The recall's other arguments.")
-    position: int | None = Field(None, description="The end of the ledger at the time.")
+    request: dict[str, Any] = Field(default={}, description="The recall's other arguments.")
+    position: int | None = Field(default=None, description="The end of the ledger at the time.")
     ranking: list[Ranked] = []
     omitted: dict[str, str] = {}
     confidence: float | None = None
     unknown: str | None = None
-    used_by: list[str] = Field([], description="The episodes and traces that followed from it.")
+    used_by: list[str] = Field(default=[], description="The episodes and traces that followed from it.")
     feedback: list[Feedback] = []
-
-
-def span_buffer(space: Space) -> Space:
-    """Where the spans of unfinished traces wait, as rows like receipts under a name that no caller can open."""
-    return replace(space, name=f"_spans.{space.name}")
 
 
 def stored_text(row: ReceiptRow) -> dict[str, Any]:
     return {key: value for key, value in orjson.loads(row.detail).items() if key in _TEXT}
+
+
+def found_nothing(row: ReceiptRow) -> bool:
+    return bool(orjson.loads(row.detail).get("unknown") == "out_of_scope")
 
 
 def holds_credential(row: ReceiptRow) -> bool:
@@ -78,7 +76,7 @@ def parse(row: ReceiptRow, with_text: bool = True) -> Receipt:
     text = {key: detail.pop(key) for key in _TEXT if key in detail}
     detail |= credentials.mask(text) if with_text else {"withheld": bool(text)}
     served = [id for id in row.served if not id.startswith(RELATED)]
-    return Receipt(id=row.id, at=row.at, actor=row.actor, served=served, **detail)
+    return Receipt(id=row.id, at=datetime.fromisoformat(row.at), actor=row.actor, served=served, **detail)
 
 
 def _shown(space: Space, row: ReceiptRow) -> Receipt:
@@ -107,7 +105,7 @@ def older_than(
     return sorted(whole or found, key=lambda row: (row.at, row.id), reverse=True)
 
 
-def rows(space: Caller, before: str = _FOREVER, **filters: Any) -> Iterator[ReceiptRow]:
+def rows(space: Caller, before: str = FOREVER, **filters: Any) -> Iterator[ReceiptRow]:
     while found := older_than(space, before, **filters):
         yield from found
         before = found[-1].at
@@ -155,7 +153,7 @@ def search(
         actor=actor,
         served=[record] if record else None,
         since=stamp(since) if since else "",
-        before=stamp(after) if after else _FOREVER,
+        before=stamp(after) if after else FOREVER,
         limit=limit + 1,
     )
     return Page[Receipt].cut(found, limit, lambda row: _shown(space, row), lambda row: row.at)

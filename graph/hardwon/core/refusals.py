@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-import orjson
 from pydantic import Field
 
 from hardwon.errors import RefusedError
-from hardwon.ledger import View
+from hardwon.ledger import View, body_of
 from hardwon.records.node import Node
 from hardwon.store.base import Event
 
@@ -16,12 +15,12 @@ Seen = Annotated[int, Field(ge=0, lt=2**62)]
 
 def account(view: View, event: Event) -> str:
     """Such as: promoted by ann at 2027-01-05 09:30 UTC (position 41), because "it passes"."""
-    body = orjson.loads(event.body)
-    actor = view.names([body["actor"]]).get(body["actor"], "the store")
-    said = f"{body['type']} by {actor} at {event.time:%Y-%m-%d %H:%M} UTC (position {event.seq})"
-    if "note" not in body:
+    body = body_of(event)
+    actor = view.names([body.actor]).get(body.actor, "the store")
+    said = f"{body.type} by {actor} at {event.time:%Y-%m-%d %H:%M} UTC (position {event.seq})"
+    if not body.note:
         return said
-    return f'{said}, because "{view[body["note"]].content.get("text", "(erased)")[:200]}"'
+    return f'{said}, because "{view[body.note].content.get("text", "(erased)")[:200]}"'
 
 
 def refusal(view: View, node: Node, problem: str, key: str) -> RefusedError:
@@ -29,7 +28,7 @@ def refusal(view: View, node: Node, problem: str, key: str) -> RefusedError:
     subject = "Conflict" if node.kind == "conflict" else "Record"
     message = f"{subject} {node.id!r} {problem}."
     for event in reversed(view.session.histories([node.id])[1:]):
-        if key in orjson.loads(event.body)["patch"]:
+        if key in body_of(event).patch:
             return RefusedError(f"{message} It was {account(view, event)}.")
     return RefusedError(message)
 
@@ -40,12 +39,12 @@ def require_unchanged(view: View, node: Node, seen: int | None) -> None:
 
 
 def require_not_withdrawn(view: View, node: Node) -> None:
-    if node.state.get("erased"):
+    if node.state.erased:
         raise refusal(view, node, "is erased for good", "erased")
-    if node.state.get("retracted"):
+    if node.state.retracted:
         raise refusal(view, node, "is retracted. A curator can restore it", "retracted")
 
 
 def require_latest(view: View, node: Node) -> None:
-    if later := node.state.get("successors"):
+    if later := node.state.successors:
         raise refusal(view, node, f"has a later version. Decide on {', '.join(later)}", "successors")

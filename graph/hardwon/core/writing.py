@@ -11,9 +11,18 @@ from hardwon.core.drafts import Draft
 from hardwon.core.refusals import Seen
 from hardwon.errors import InvalidInputError, RefusedError, UnavailableError
 from hardwon.ledger import Change, Space, View, stamp
-from hardwon.records.base import Id, Record
+from hardwon.records import stored
+from hardwon.records.base import Id, Many, Record
 from hardwon.records.kinds import EPISODIC, PROCEDURAL, Episode, parse
 from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.state import (
+    Authorship,
+    Identity,
+    Standing,
+    Trial,
+    Trustworthiness,
+    Versions,
+)
 from hardwon.records.views import Given, Page, Stored
 from hardwon.rules import conflicts, consequences, judgment, likeness, provenance, sources
 from hardwon.store.base import ReceiptRow
@@ -35,7 +44,7 @@ def add(space: Space, record: Given) -> Stored:
     return write(space, [Draft.of(record)])[0]
 
 
-def add_many(space: Space, records: list[Given]) -> Page[Stored]:
+def add_many(space: Space, records: Many[Given]) -> Page[Stored]:
     """Store records that may link to each other. If any is invalid, none is written."""
     batch = [Draft.of(record, f"record {number}") for number, record in enumerate(records, 1)]
     return Page[Stored](items=write(space, batch))
@@ -64,7 +73,11 @@ def revision(view: View, parent: Node, changes: Changes, reason: str) -> Draft:
         raise RefusedError(f"Record {parent.id!r} is quarantined, so it cannot be revised.")
     if not isinstance(changes, Mapping):
         raise InvalidInputError("changes: give the fields to change, such as {'steps': [...]}.")
-    kept = {key: value for key, value in parent.content.items() if key not in ("provenance", "occurred_at")}
+    kept = {
+        key: value
+        for key, value in stored.in_full(parent.kind, parent.content).items()
+        if key not in ("provenance", "occurred_at")
+    }
     kept["links"] = [link for link in parent.record.links if link.type not in ANCESTRY]
     # A made-up record does not become real by being reworded.
     kept["provenance"] = {"contribution": reason, "synthetic": parent.record.provenance.synthetic}
@@ -134,9 +147,9 @@ def _receipt_for(space: Space, draft: Draft) -> ReceiptRow | None:
                 space, draft.content.get("receipt"), used, draft.content.get("task", draft.id)
             )
     if used and row and set(used) <= set(row.served):
-        draft.marks["receipted"] = True
+        draft.marks |= Trial(receipted=True)
     elif used:
-        draft.marks["flags"] = {"use_without_receipt": True}
+        draft.marks |= Trustworthiness(flags={"use_without_receipt": True})
     return row
 
 
@@ -169,32 +182,30 @@ def _create(change: Change, draft: Draft) -> None:
     )
     trusted = all(sources.trusted(change, source.uri) for source in declared.sources)
     began = min(record.occurred_at or change.clock, change.clock)
-    state: Any = {
-        "screened": True,
-        "masked": draft.masked,
-        "author": change.actor(change.space.actor),
-        "began_at": stamp(began),
-        "links": _links(change, record),
-        "position": position,
-        "access": access,
-        "external": not trusted,
-        **({"speaker": change.actor(declared.originator)} if declared.originator else {}),
-        **({"credited": change.actor(declared.credited_to)} if declared.credited_to else {}),
-        **({"status": "candidate"} if record.kind in PROCEDURAL else {}),
-        **_succession(change, record),
-        **draft.marks,
-    }
+    state = (
+        Identity(
+            screened=True, masked=draft.masked, author=change.actor(change.space.actor), links=_links(change, record)
+        )
+        | Trustworthiness(position=position, access=access, external=not trusted, flags=flags)
+        | Authorship(
+            began_at=stamp(began),
+            speaker=declared.originator and change.actor(declared.originator),
+            credited=declared.credited_to and change.actor(declared.credited_to),
+        )
+        | Standing(status="candidate" if record.kind in PROCEDURAL else None)
+        | _succession(change, record)
+        | draft.marks
+    )
     keys = {"fingerprint": draft.fingerprint(change), "family": conflicts.claim_family(change, record)}
     keys["dated"] = "review" if record.review_by else None
     if isinstance(record, Episode):
-        state |= {"outcome": record.outcome, "surprise": judgment.prediction_error(record)}
         # Anyone can write any date, so only history that a curator imports counts on the days that it states.
-        state["day"] = (began if draft.imported and change.space.may("curator") else change.clock).date().isoformat()
+        day = (began if draft.imported and change.space.may("curator") else change.clock).date()
+        state |= Trial(outcome=record.outcome, surprise=judgment.prediction_error(record), day=day.isoformat())
         keys["family"] = record.trajectory and change.key("trajectory", record.trajectory)
-    state |= provenance.inherited(change, draft.id, state) | {"validation_state": provenance.validation_state(state)}
-    wrong_credit = state.get("credited") not in (None, state["originator"])
-    state["flags"] = flags | draft.marks.get("flags", {}) | {"wrong_credit": wrong_credit or None}
-    change.create(draft.id, record.kind, draft.content, {slot: key for slot, key in keys.items() if key}, **state)
+    state |= provenance.inherited(change, draft.id, state)
+    state |= Standing(validation_state=provenance.validation_state(state))
+    change.create(draft.id, record.kind, draft.content, state, keys={slot: key for slot, key in keys.items() if key})
     for entry in draft.entries:
         change.index(draft.id, entry.part, entry)
 
@@ -208,18 +219,16 @@ def _links(change: Change, record: Record) -> dict[str, list[str]]:
     for source in record.provenance.sources:
         links.setdefault("cites", []).append(id := sources.source_id(change, source.uri))
         if not change.get(id):
-            change.create(id, "source", {"uri": source.uri}, screened=True)
+            change.create(id, "source", {"uri": source.uri}, Identity(screened=True))
     return {type_: list(dict.fromkeys(targets)) for type_, targets in links.items() if targets}
 
 
-def _succession(change: Change, record: Record) -> dict[str, Any]:
+def _succession(change: Change, record: Record) -> Versions:
     for parent in change.many(record.targets("supersedes")).values():
         # Going back to an earlier version is no way round a ruling on a later one.
-        line = change.walk([parent.id], ["supersedes"], inward=True) if parent.state.get("successors") else [parent]
-        ruled_on = any(
-            each.state.get("crystallized") or each.state.get("status") in ("promoted", "deprecated") for each in line
-        )
+        line = change.walk([parent.id], ["supersedes"], inward=True) if parent.state.successors else [parent]
+        ruled_on = any(each.state.crystallized or each.state.status in ("promoted", "deprecated") for each in line)
         state = parent.state
-        guarded = ruled_on or state["author"] != change.me or any(state.get(mark) for mark in ("proposal", "retracted"))
-        return {"version": state.get("version", 1) + 1, "proposal": guarded and not change.space.may("curator")}
-    return {}
+        guarded = ruled_on or state.author != change.me or state.proposal or state.retracted
+        return Versions(version=state.version + 1, proposal=guarded and not change.space.may("curator"))
+    return Versions()

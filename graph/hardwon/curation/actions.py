@@ -11,10 +11,24 @@ from hardwon.core.decisions import REASON, Decision, Patches
 from hardwon.core.drafts import Draft
 from hardwon.core.refusals import Seen, refusal
 from hardwon.errors import InvalidInputError, NotFoundError, RefusedError
-from hardwon.ledger import Change, Space, View, stamp
+from hardwon.ledger import Change, Ruling, Space, View, stamp
 from hardwon.records.base import Id, Uri, Words
 from hardwon.records.kinds import PROCEDURAL
 from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.state import (
+    Authorship,
+    Concern,
+    Dispute,
+    Evidence,
+    Identity,
+    Reception,
+    Resolution,
+    Review,
+    Standing,
+    State,
+    Trustworthiness,
+    Versions,
+)
 from hardwon.records.views import Given
 from hardwon.rules import conflicts, gate, sources
 
@@ -22,6 +36,8 @@ Action = Literal[
     "promote", "demote", "deprecate", "accept", "release", "retract", "confirm", "merge", "dismiss", "snooze"
 ]
 SNOOZE = timedelta(days=7)
+_EVIDENCE_SEEN = Evidence(degraded=False) | Trustworthiness(flags={"evidence_withdrawn": None})
+_UNPROMOTED = Standing(crystallized=False, override=None) | _EVIDENCE_SEEN
 
 
 def _need(condition: object, node: Node, otherwise: str) -> None:
@@ -31,94 +47,93 @@ def _need(condition: object, node: Node, otherwise: str) -> None:
 
 def _promotion(change: Change, node: Node, override: bool = False) -> Patches:
     change.record(node.id, *PROCEDURAL)
-    if node.state["status"] == "promoted" and node.state.get("crystallized"):  # policy promotes without crystallizing
+    if node.state.status == "promoted" and node.state.crystallized:  # policy promotes without crystallizing
         raise refusal(change, node, "is already promoted", "status")
-    if node.state["status"] == "deprecated":
+    if node.state.status == "deprecated":
         raise refusal(change, node, "is deprecated. Demote it first", "status")
     _need(node.live, node, "is not live. Release or accept it first")
     failed = "; ".join(f"{c.name}: {c.detail}" for c in gate.evaluate(change, node).checks if not c.passed)
     _need(override or not failed, node, f"does not pass the gate ({failed}). Gather evidence, or promote with override")
-    marks = {"crystallized": True, "override": REASON if failed else None, "flags": {"evidence_withdrawn": None}}
-    return {node.id: gate.promotion(change, node) | marks}
-
-
-_UNPROMOTED = {"crystallized": None, "override": None, "degraded": None, "flags": {"evidence_withdrawn": None}}
+    ruling = Standing(crystallized=True, override=REASON if failed else None)
+    return {node.id: gate.promotion(change, node) | ruling | _EVIDENCE_SEEN}
 
 
 def _demotion(change: Change, node: Node) -> Patches:
-    if node.state.get("status") not in ("promoted", "deprecated"):
+    if node.state.status not in ("promoted", "deprecated"):
         raise refusal(change, node, "is neither promoted nor deprecated", "status")
-    status = "candidate" if node.kind in PROCEDURAL else None
-    marks = {"status": status, "replacement": None, "shown": None, "declined": node.state.get("verdict")}
-    return {node.id: _UNPROMOTED | marks | {"reinstated_at": change.head.seq if node.kind == "claim" else None}}
+    patch = _UNPROMOTED | Review(declined=node.state.verdict)
+    patch |= Standing(status="candidate" if node.kind in PROCEDURAL else None, replacement=None, shown=())
+    if node.kind == "claim":
+        patch |= Standing(reinstated_at=change.head.seq)
+    return {node.id: patch}
 
 
 def deprecation(change: Change, node: Node, replacement: str | None = None) -> Patches:
     _need(node.lane and node.kind != "episode", node, "is an episode or is erased. Retract a wrong episode")
-    if node.state.get("status") == "deprecated" and replacement in (None, node.state.get("replacement")):
+    if node.state.status == "deprecated" and replacement in (None, node.state.replacement):
         raise refusal(change, node, "is already deprecated", "status")
     if replacement:
         _need(replacement != node.id and change.record(replacement).live, node, "needs another, live, replacement")
-    return {node.id: _UNPROMOTED | {"status": "deprecated", "replacement": replacement}}
+    return {node.id: _UNPROMOTED | Standing(status="deprecated", replacement=replacement)}
 
 
 def _acceptance(change: Change, node: Node) -> Patches:
-    if not node.state.get("proposal"):
+    if not node.state.proposal:
         raise refusal(change, node, "is not a proposal", "proposal")
-    _need(not node.state.get("quarantined"), node, "is quarantined. Release it first")
-    if node.state.get("status") == "deprecated":
+    _need(not node.state.quarantined, node, "is quarantined. Release it first")
+    if node.state.status == "deprecated":
         raise refusal(change, node, "is deprecated. Demote it first", "status")
     for parent in change.many(node.targets("supersedes")).values():
         refusals.require_not_withdrawn(change, parent)
-    return {node.id: {"proposal": None}}
+    return {node.id: Versions(proposal=False)}
 
 
 def _releases(change: Change, nodes: list[Node]) -> Patches:
     """A descendant is freed too, unless it cites an outside source that these do not."""
     cleared = {source for node in nodes for source in node.targets("cites")}
     family = change.walk([node.id for node in nodes], ANCESTRY, inward=True)
-    freed = (node for node in family if node.state.get("external") and cleared.issuperset(node.targets("cites")))
-    return {node.id: {"released": True} for node in [*nodes, *freed] if _awaits_release(node)}
+    freed = (node for node in family if node.state.external and cleared.issuperset(node.targets("cites")))
+    return {node.id: Trustworthiness(released=True) for node in [*nodes, *freed] if _awaits_release(node)}
 
 
 def _awaits_release(node: Node) -> bool:
-    return bool(node.state.get("quarantined")) and not node.state.get("retracted")
+    return node.state.quarantined and not node.state.retracted
 
 
 def _release(change: Change, node: Node) -> Patches:
-    if not node.state.get("quarantined"):
+    if not node.state.quarantined:
         raise refusal(change, node, "is not quarantined", "released")
     return _releases(change, [node])
 
 
 def _confirmation(change: Change, node: Node, original: str | None = None) -> Patches:
-    if not (original := original or node.state.get("restates")):
-        _need(node.state.get("asserted"), node, "has no asserted originator and no suggested original. Name one")
-        return {node.state["origin"]: {"confirmed": True}}
+    if not (original := original or node.state.restates):
+        _need(node.state.asserted, node, "has no asserted originator and no suggested original. Name one")
+        return {node.state.origin: Authorship(confirmed=True)}
     _need(change.record(original).seq < node.seq, node, "is not later than that original")
     refusals.require_not_withdrawn(change, change[original])
     if original in node.targets("derived_from"):
         raise refusal(change, node, f"is already linked to {original!r}", "links")
     parents = [*node.targets("derived_from"), original]
-    return {node.id: {"links": {"derived_from": parents}, "restates": None}}
+    return {node.id: Identity(links={"derived_from": parents}) | Authorship(restates=None)}
 
 
 def _merger(change: Change, node: Node, original: str | None = None) -> Patches:
-    _need(original := original or node.state.get("restates"), node, "has no suggested original. Name one")
-    return {node.id: {**deprecation(change, node, original)[node.id], "restates": None}}
+    _need(original := original or node.state.restates, node, "has no suggested original. Name one")
+    return {node.id: deprecation(change, node, original)[node.id] | Authorship(restates=None)}
 
 
 def is_overdue(node: Node) -> bool:
     if not (node.live and node.record.review_by):
         return False
-    return node.state.get("reviewed_at", "") < stamp(node.record.review_by) <= stamp()
+    return node.state.reviewed_at < stamp(node.record.review_by) <= stamp()
 
 
 def require_open(view: View, conflict: Node) -> None:
-    if conflict.state.get("resolution"):
+    if conflict.state.resolution:
         raise refusal(view, conflict, "is not open: it was settled. To reopen it, undo that decision", "resolution")
     if not conflicts.sides(view, conflict):
-        gone = next(node for node in view.many(conflict.state["members"]).values() if not node.live)
+        gone = next(node for node in view.many(conflict.state.members).values() if not node.live)
         raise refusal(view, gone, f"is no longer live, so conflict {conflict.id!r} is not open", "changed_at")
 
 
@@ -131,7 +146,7 @@ def _require_waiting(change: Change, node: Node) -> None:
 
 def _snooze(change: Change, node: Node) -> Patches:
     _require_waiting(change, node)
-    return {node.id: {"snoozed_until": stamp(change.clock + SNOOZE)}}
+    return {node.id: Review(snoozed_until=stamp(change.clock + SNOOZE))}
 
 
 def _dismissal(change: Change, node: Node) -> Patches:
@@ -139,31 +154,26 @@ def _dismissal(change: Change, node: Node) -> Patches:
     if node.kind == "conflict":
         return closing(node, "dismiss")
     _need(node.lane not in ("quarantined", "held"), node, "is quarantined or proposed. Release, accept or retract it")
-    marks: dict[str, Any] = {
-        "reviewed_at": change.now,
-        "restates": None,
-        "degraded": None,
-        "flags": {"evidence_withdrawn": None},
-    }
-    marks |= {"track": {"alarm": None}, "promoted_at": change.head.seq} if node.state.get("degraded") else {}
-    return {
-        node.id: marks
-        | {"cleared": node.state.get("undermined") or node.state.get("cleared"), "declined": node.state.get("verdict")}
-    }
+    patch = Review(reviewed_at=change.now, declined=node.state.verdict) | Authorship(restates=None) | _EVIDENCE_SEEN
+    if node.state.degraded:
+        patch |= gate.fresh_watch(change)
+    if node.state.undermined:
+        patch |= Trustworthiness(cleared=True)
+    return {node.id: patch}
 
 
-def closing(conflict: Node, resolution: str, kept: str | None = None) -> dict[str, dict[str, Any]]:
-    closed = {id: {"conflicts": {conflict.id: False}} for id in conflict.state["members"]}
-    return {conflict.id: {"resolution": resolution, "kept": kept}, **closed}
+def closing(conflict: Node, resolution: Resolution, kept: str | None = None) -> dict[str, Concern]:
+    closed = {id: Reception(conflicts={conflict.id: False}) for id in conflict.state.members}
+    return {conflict.id: Dispute(resolution=resolution, kept=kept), **closed}
 
 
-_ACTIONS: dict[str, tuple[str, Callable[[Change, Node], Patches]]] = {
+_ACTIONS: dict[str, tuple[Ruling, Callable[[Change, Node], Patches]]] = {
     "promote": ("promoted", _promotion),
     "demote": ("demoted", _demotion),
     "deprecate": ("deprecated", deprecation),
     "accept": ("accepted", _acceptance),
     "release": ("released", _release),
-    "retract": ("retracted", lambda change, node: {change.record(node.id).id: {"retracted": True}}),
+    "retract": ("retracted", lambda change, node: {change.record(node.id).id: Standing(retracted=True)}),
     "confirm": ("confirmed", _confirmation),
     "merge": ("merged", _merger),
     "dismiss": ("dismissed", _dismissal),
@@ -173,13 +183,13 @@ _ACTIONS: dict[str, tuple[str, Callable[[Change, Node], Patches]]] = {
 
 def require_unchanged(view: View, node: Node, seen: int | None) -> None:
     """A conflict has changed if any of its sides has."""
-    for each in [node, *view.many(node.state.get("members", ())).values()] if seen is not None else ():
+    for each in [node, *view.many(node.state.members).values()] if seen is not None else ():
         refusals.require_unchanged(view, each, seen)
 
 
 def _act(change: Change, action: str, ids: list[str], reason: str, seen: int | None, **options: Any) -> Decision:
     past, patches_for = _ACTIONS[action]
-    patches: dict[str, dict[str, Any]] = {}
+    patches: dict[str, State] = {}
     for id in dict.fromkeys(ids):
         node = change.get(id)
         node = node if node and node.kind == "conflict" and action in ("dismiss", "snooze") else change.record(id)
@@ -188,10 +198,7 @@ def _act(change: Change, action: str, ids: list[str], reason: str, seen: int | N
         if action not in ("retract", "confirm", "release"):  # these three bear on its later versions too
             refusals.require_latest(change, node)
         for subject, patch in patches_for(change, node, **options).items():
-            merged = patches.setdefault(subject, {})
-            merged |= {
-                key: merged.get(key, {}) | value if isinstance(value, dict) else value for key, value in patch.items()
-            }
+            patches[subject] = patches.get(subject, State()) | patch
     return decisions.make(change, past, reason, patches)
 
 

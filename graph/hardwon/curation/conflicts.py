@@ -1,5 +1,6 @@
 """Reading conflicts, and settling them."""
 
+from datetime import datetime
 from itertools import combinations
 from typing import Literal
 
@@ -15,6 +16,9 @@ from hardwon.ledger import PAGE, Change, Space, View
 from hardwon.records.base import Context, Id, Model, Time, Words
 from hardwon.records.conditions import differing
 from hardwon.records.node import Node
+from hardwon.records.state import (
+    Standing,
+)
 from hardwon.records.views import Brief, Cursor, Limit, Page
 from hardwon.rules import conflicts as rules
 from hardwon.rules.conflicts import Cause
@@ -33,18 +37,18 @@ class Conflict(Model):
 
 
 def describe(view: View, conflict: Node) -> Conflict:
-    sides = rules.sides(view, conflict) or list(view.many(conflict.state["members"]).values())
+    sides = rules.sides(view, conflict) or list(view.many(conflict.state.members).values())
     distinct = {rules.stand(node): node for node in reversed(sides)}
     firsts = sorted(distinct.values(), key=lambda node: node.seq)[:SIDES_SHOWN]
     shown = list({node.id: node for node in [*firsts, *sides[:SIDES_SHOWN]]}.values())[:SIDES_SHOWN]
     return Conflict(
         id=conflict.id,
-        cause=conflict.state["cause"],
+        cause=conflict.state.cause,
         records=[node.id for node in sides],
         sides=[reading.brief(view, node) for node in shown],
-        opened_at=conflict.state["recorded_at"],
-        position=max(node.position for node in [conflict, *view.many(conflict.state["members"]).values()]),
-        resolution=conflict.state.get("resolution"),
+        opened_at=datetime.fromisoformat(conflict.state.recorded_at),
+        position=max(node.position for node in [conflict, *view.many(conflict.state.members).values()]),
+        resolution=conflict.state.resolution,
     )
 
 
@@ -55,10 +59,10 @@ def conflicts(
     with space.read() as view:
         found = view.find("kind", "conflict", after, min(PAGE, 2 * limit + 100), newest=True)
         if record:
-            own = view.many(view.record(record).state.get("conflicts", ())).values()
+            own = view.many(view.record(record).state.conflicts).values()
             found = (each for each in sorted(own, key=lambda node: -node.seq) if not after or each.seq < after)
         found = rules.with_members(view, found)
-        wanted = (each for each in found if rules.sides(view, each) or (settled and each.state.get("resolution")))
+        wanted = (each for each in found if rules.sides(view, each) or (settled and each.state.resolution))
         return Page[Conflict].cut(wanted, limit, lambda node: describe(view, node), lambda node: node.seq)
 
 
@@ -94,7 +98,7 @@ def settle(
         for loser in (node for node in sides.values() if keep and rules.opposed(change[id], node, sides[keep])):
             replacement = keep if keep and sides[keep].kind == loser.kind else None
             lost = (
-                {loser.id: {"retracted": True}}
+                {loser.id: Standing(retracted=True)}
                 if loser.kind == "episode"
                 else actions.deprecation(change, loser, replacement)
             )
@@ -129,6 +133,11 @@ def _scoped(view: View, sides: dict[str, Node], scopes: dict[str, Context], reas
         links = [link for link in node.record.links if link.type not in ("contradicts", "supersedes", "derived_from")]
         revisions.append(writing.revision(view, node, {"context": contexts[id], "links": links}, reason))
         # Scoping narrows where a record holds. It takes nothing from its standing.
-        revisions[-1].marks = {key: node.state.get(key) for key in ("crystallized", "status", "promoted_at", "shown")}
-        revisions[-1].marks["shown"] = sorted(node.state.get("warnings", ()))
+        state = node.state
+        revisions[-1].marks |= Standing(
+            crystallized=state.crystallized,
+            status=state.status,
+            promoted_at=state.promoted_at,
+            shown=sorted(state.warnings),
+        )
     return revisions

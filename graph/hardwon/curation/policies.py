@@ -32,9 +32,9 @@ def set_policy(space: Space, changes: dict[str, JsonValue], *, reason: Words) ->
             raise InvalidInputError(f"policy: {explain(error, Policy)}") from None
         note = change.note(reason)
         change.head.policy = change.create(new_id(f"{SYSTEM_PREFIX}policy"), "policy", after.model_dump()).id
-        change.update(change.head.policy, "policy_set", note)
+        change.update(change.head.policy, "policy_set", note=note)
         if any(getattr(before, name) != getattr(after, name) for name in ("threshold", "class_thresholds", "breadth")):
-            for method in [node.id for node in change.find("kind", "method") if "track" in node.state]:
+            for method in [node.id for node in change.find("kind", "method") if node.state.track]:
                 tracks.assess(change, method)
         consequences.auto_promote(change, [node for node in change.find("concern", "ready") if node.kind == "method"])
         return after

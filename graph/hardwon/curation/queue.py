@@ -51,8 +51,10 @@ class Item(Model):
     actions: list[str]
     records: list[Stored] = Field(description=f"The first {SHOWN}, or a conflict's sides.")
     conflict: Conflict | None = None
-    backing: dict[str, Backing] = Field({}, description="Who stands behind each method and anti-pattern in `records`.")
-    more: bool = Field(False, description="More records have this concern than one queue lists.")
+    backing: dict[str, Backing] = Field(
+        default={}, description="Who stands behind each method and anti-pattern in `records`."
+    )
+    more: bool = Field(default=False, description="More records have this concern than one queue lists.")
     position: int = Field(description="The end of the ledger. Pass it to `decide` as `seen`.")
 
 
@@ -67,22 +69,22 @@ def _waiting(view: View, concern: str, passes: Passes) -> Iterator[Node]:
     else:
         raised = conflicts.with_members(view, view.find("concern", concern, page=GROUP))
         found = (n for n in raised if n.kind != "conflict" or conflicts.sides(view, n))
-    return (node for node in found if node.state.get("snoozed_until", "") <= now)
+    return (node for node in found if node.state.snoozed_until <= now)
 
 
 def _weight(node: Node) -> float:
     state = node.state
-    return float(state.get("track", {}).get("attempts", 0) + len(state.get("members", ())) + state.get("surprise", 0))
+    return float(node.track.attempts + len(state.members) + (state.surprise or 0))
 
 
 def _source(view: View, node: Node) -> str:
     """Where quarantined text came from: its site or file, else the actor who brought it."""
-    root = view[node.state["origin"]] if not node.targets("cites") else node
+    root = view[node.state.origin] if not node.targets("cites") else node
     uris = [source.uri for source in root.record.provenance.sources]
     return (
         (urlsplit(uris[0]).netloc if "://" in uris[0] and "[" not in uris[0] else uris[0])
         if uris
-        else view.name(node.state["author"])
+        else view.name(node.state.author)
     )
 
 

@@ -1,7 +1,5 @@
 """Taking records back, and bringing them back."""
 
-from typing import Any
-
 from pydantic import Field
 
 from hardwon.core import decisions, refusals
@@ -11,6 +9,7 @@ from hardwon.ledger import Change, Space, View, stamp
 from hardwon.provenance.impact import Impact, impact_of, selected
 from hardwon.records.base import Id, Name, Time, Uri, Words
 from hardwon.records.node import RELIANCE
+from hardwon.records.state import Admission, Concern, Standing
 
 
 class Retraction(Impact):
@@ -36,7 +35,7 @@ def retract(
     def survey(view: View) -> Retraction:
         roots = selected(view, id, source, actor, since)
         doomed = view.walk([root.id for root in roots], RELIANCE, inward=True) if cascade else roots
-        ids = [node.id for node in doomed if not node.state.get("retracted")]
+        ids = [node.id for node in doomed if not node.state.retracted]
         for node in doomed:
             refusals.require_unchanged(view, node, seen)
         if id and not ids:
@@ -45,11 +44,11 @@ def retract(
 
     def decide(change: Change) -> Retraction:
         result = survey(change)
-        patches: dict[str, Any] = {id: {"retracted": True} for id in result.retracted}
+        patches: dict[str, Concern] = {id: Standing(retracted=True) for id in result.retracted}
         if actor and not change.get(change.actor_id(actor)):
             change.actor(actor)
         if actor:  # or the next consolidation could make a lacuna of what it asked
-            patches[change.actor_id(actor)] = {"disowned_until": stamp(change.clock)}
+            patches[change.actor_id(actor)] = Admission(disowned_until=stamp(change.clock))
         if not patches:
             return result
         decision = decisions.make(change, "retracted", reason, patches)
@@ -67,10 +66,10 @@ def restore(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) ->
     def decide(change: Change) -> Decision:
         node = change.record(id)
         refusals.require_unchanged(change, node, seen)
-        if node.state.get("erased"):
+        if node.state.erased:
             raise refusals.refusal(change, node, "is erased for good", "erased")
-        if not node.state.get("retracted"):
+        if not node.state.retracted:
             raise refusals.refusal(change, node, "is not retracted", "retracted")
-        return decisions.make(change, "restored", reason, {id: {"retracted": None}})
+        return decisions.make(change, "restored", reason, {id: Standing(retracted=False)})
 
     return space.commit(decide)

@@ -10,6 +10,10 @@ from hardwon.errors import RefusedError
 from hardwon.ledger import Change, Space
 from hardwon.records.base import Id, Provenance, Words
 from hardwon.records.kinds import PROCEDURAL
+from hardwon.records.state import (
+    Reception,
+    Standing,
+)
 from hardwon.records.views import Stored
 from hardwon.rules import conflicts as rules
 from hardwon.rules.provenance import dependence
@@ -36,7 +40,9 @@ def corroborate(
     """Confirm another's record through your own pathway. `evidence` names records that your check rests on."""
     links = [{"type": "supports", "to": id}, *({"type": "derived_from", "to": each} for each in evidence or ())]
     claim: dict[str, Any] = {"kind": "claim", "text": reason, "links": links}
-    draft = Draft.of(claim | ({"provenance": provenance} if provenance else {}), "corroboration", corroborates=id)
+    draft = Draft.of(
+        claim | ({"provenance": provenance} if provenance else {}), "corroboration", Reception(corroborates=id)
+    )
     fresh = drafts.check(space, [draft])
     with space.read() as view:
         if not (target := view.record(id)).live:
@@ -58,12 +64,12 @@ def crystallize(space: Space, id: Id, *, reason: Words, seen: Seen | None = None
         refusals.require_unchanged(change, node, seen)
         refusals.require_not_withdrawn(change, node)
         refusals.require_latest(change, node)
-        if node.state.get("crystallized"):
+        if node.state.crystallized:
             raise refusals.refusal(change, node, "is already crystallized", "crystallized")
         if not node.live:
             raise RefusedError(f"Record {id!r} is {reading.standing(node)}. Only a live record can be crystallized.")
-        if disputes := [c.id for c in rules.open_conflicts(change, [node]) if c.state["cause"] != "suspected"]:
+        if disputes := [c.id for c in rules.open_conflicts(change, [node]) if c.state.cause != "suspected"]:
             raise RefusedError(f"Record {id!r} is in the open conflict {disputes[0]}. Settle that first.")
-        return decisions.make(change, "crystallized", reason, {id: {"crystallized": True}})
+        return decisions.make(change, "crystallized", reason, {id: Standing(crystallized=True)})
 
     return space.commit(decide)

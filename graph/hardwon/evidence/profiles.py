@@ -1,6 +1,7 @@
 """What the reports add up to: a method's profile, a comparison of two, and the gate."""
 
 from collections import defaultdict
+from datetime import datetime
 
 from pydantic import Field
 
@@ -32,9 +33,9 @@ class Profile(Model):
 
 
 def _track(trials: list[Node]) -> TrackRecord:
-    successes = sum(node.state["outcome"] == "success" for node in trials)
+    successes = sum(node.state.outcome == "success" for node in trials)
     low, high = statistics.interval(successes, len(trials))
-    checked = sum(node.state["access"] == "direct" for node in trials)
+    checked = sum(node.state.access == "direct" for node in trials)
     return TrackRecord(
         trials=len(trials),
         attempts=len(trials),
@@ -49,10 +50,18 @@ def _track(trials: list[Node]) -> TrackRecord:
 def _over_time(trials: list[Node]) -> list[Point]:
     points, successes = [], 0
     for count, node in enumerate(trials, 1):
-        successes += node.state["outcome"] == "success"
+        successes += node.state.outcome == "success"
         if count == len(trials) or count % (1 + len(trials) // 60) == 0:
             low, high = statistics.interval(successes, count)
-            points.append(Point(at=node.state["began_at"], trials=count, rate=successes / count, low=low, high=high))
+            points.append(
+                Point(
+                    at=datetime.fromisoformat(node.state.began_at),
+                    trials=count,
+                    rate=successes / count,
+                    low=low,
+                    high=high,
+                )
+            )
     return points
 
 
@@ -65,7 +74,7 @@ def profile(space: Space, id: Id) -> Profile:
         reporters: dict[str, list[Node]] = defaultdict(list)
         for trial in trials:
             classes[(trial.live and trial.content.get("task_class")) or "unclassified"].append(trial)
-            reporters[view.name(trial.state["author"])].append(trial)
+            reporters[view.name(trial.state.author)].append(trial)
         parents = [reading.track_of(view, parent) for parent in view.many(node.targets("supersedes")).values()]
         return Profile(
             id=id,

@@ -8,8 +8,11 @@ from hardwon.core import reading, receipts, refusals, writing
 from hardwon.core.drafts import Draft
 from hardwon.errors import ForbiddenError, RefusedError
 from hardwon.ledger import Change, Space, new_id
-from hardwon.records.base import Context, Id, Link, Name, Provenance, Time
+from hardwon.records.base import Context, Id, Link, Many, Name, Provenance, Time
 from hardwon.records.kinds import Cost, Expectation, Judgment, Metric, Outcome, Stage
+from hardwon.records.state import (
+    Trial,
+)
 from hardwon.records.views import Page, Stored
 from hardwon.rules import consequences, judgment
 
@@ -35,7 +38,7 @@ def _implied_task(space: Space, id: str | None, receipt: str | None, method_id: 
     """That of the recall which the work followed. A retry takes its first try's, whatever was recalled since."""
     if id:
         with space.read() as view:
-            if (first := view.get(id)) and first.kind == "episode" and first.state["author"] == view.me:
+            if (first := view.get(id)) and first.kind == "episode" and first.state.author == view.me:
                 return str(first.content.get("task", ""))
     row = receipts.recall_followed(space, receipt, [method_id] if method_id else [], "")
     return receipts.parse(row).task if row else ""
@@ -49,7 +52,7 @@ def report(
     task: str = "",
     receipt: Id | None = None,
     stage: Stage = "operational",
-    actions: list[str | dict[str, JsonValue]] | None = None,
+    actions: Many[str | dict[str, JsonValue]] | None = None,
     diagnosis: str = "",
     id: Id | None = None,
     **details: Unpack[Details],
@@ -87,17 +90,17 @@ def conclude(
         named = [change.record(id, "episode")] if id else []
         named += reading.select(change, {"trajectory": trajectory}) if trajectory else []
         distinct = {node.id: node for node in named}.values()
-        waiting = [node for node in distinct if node.state["outcome"] == "unknown" and not node.state.get("retracted")]
+        waiting = [node for node in distinct if node.state.outcome == "unknown" and not node.state.retracted]
         if id and not waiting:
             refusals.require_not_withdrawn(change, change[id])
             raise refusals.refusal(change, change[id], "has an outcome already. Retract a wrong episode", "outcome")
         if not waiting:
             raise RefusedError("No episode with an unknown outcome has that id or trajectory. Retract a wrong one.")
-        if not space.may("curator") and any(node.state["author"] != change.me for node in waiting):
+        if not space.may("curator") and any(node.state.author != change.me for node in waiting):
             raise ForbiddenError("Only an episode's author, or a curator, can attach its outcome.")
         change.actor(space.actor)
         for node in waiting:
-            consequences.count(change, change.update(node.id, "concluded", outcome=outcome))
+            consequences.count(change, change.update(node.id, "concluded", Trial(outcome=outcome)))
         judgment.judge_again(change, waiting)
         return Page[Stored](items=[reading.present(change, change[node.id]) for node in waiting])
 

@@ -10,10 +10,13 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any, TextIO
 
+import orjson
+
 from hardwon.admin.backup import closing_line
 from hardwon.errors import InvalidInputError, RefusedError, UnavailableError
 from hardwon.exchange.formats import linked_data, skill_folders, spreadsheets
 from hardwon.exchange.options import Exportable, Exported
+from hardwon.records.kinds import KINDS
 from hardwon.records.views import Stored
 
 _STDOUT = ("-", "/dev/stdout")
@@ -42,13 +45,18 @@ def _whole(path: Path) -> Iterator[Any]:
             Path(file.name).unlink(missing_ok=True)
 
 
+def _is_a_record(line: str) -> bool:
+    node = orjson.loads(line).get("node")
+    return node is not None and node["state"]["kind"] in KINDS
+
+
 def _backup(source: Exportable, file: TextIO) -> int:
     running, count, page = sha256(), 0, source.backup()
     while True:
         for line in page:
             file.write(f"{line}\n")
             running.update(f"{line}\n".encode())
-            count += line.startswith('{"node"') and '"validation_state":' in line.rpartition('"state":')[2]
+            count += _is_a_record(line)
         if page.cursor is None:
             file.write(f"{closing_line(running.hexdigest())}\n")
             return count

@@ -76,8 +76,8 @@ def _json(text: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, " * (error.lineno > 1)
-        hint = " It looks like UTF-16: give --encoding utf-16-le." * ("\0" in text[:4])
+        where = f"line {error.lineno}, " if error.lineno > 1 else ""
+        hint = " It looks like UTF-16: give --encoding utf-16-le." if "\0" in text[:4] else ""
         return InvalidInputError(f"this is not JSON: {error.msg} at {where}column {error.colno}.{hint}")
     except RecursionError, ValueError:
         return InvalidInputError("this JSON is nested too deep, or has a number that is too long.")

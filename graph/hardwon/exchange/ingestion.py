@@ -13,6 +13,10 @@ from hardwon.ledger import Space, View
 from hardwon.records.base import Id, Model
 from hardwon.records.kinds import Kind
 from hardwon.records.node import Node
+from hardwon.records.state import (
+    Standing,
+    Trustworthiness,
+)
 from hardwon.records.views import Given
 from hardwon.rules import sources
 
@@ -24,9 +28,11 @@ class Ingested(Model):
     added: int = 0
     revised: int = 0
     unchanged: int = 0
-    masked: int = Field(0, description="New records in which a credential was masked.")
-    left_out: dict[int, str] = Field({}, description="Rows that were retracted or erased here, by place in the batch.")
-    problems: dict[int, str] = Field({}, description="By place in the batch, from 0.")
+    masked: int = Field(default=0, description="New records in which a credential was masked.")
+    left_out: dict[int, str] = Field(
+        default={}, description="Rows that were retracted or erased here, by place in the batch."
+    )
+    problems: dict[int, str] = Field(default={}, description="By place in the batch, from 0.")
 
 
 def _cited(view: View, draft: Draft) -> set[str]:
@@ -36,7 +42,7 @@ def _cited(view: View, draft: Draft) -> set[str]:
 def _erased(view: View, draft: Draft, marks: list[Mark]) -> bool:
     if next(view.find("fingerprint", drafts.erasure_mark(view, draft.record.kind, draft.content), page=1), None):
         return True
-    if not (node := draft.record.id and view.get(draft.id)) or not node.state.get("erased"):
+    if not (node := draft.record.id and view.get(draft.id)) or not node.state.erased:
         return False
     if "document" not in marks:
         return True
@@ -61,20 +67,18 @@ def _as_version(view: View, draft: Draft, marks: list[Mark], taken: dict[str, Dr
                 return each
         if versions and "exported" in marks and "edited" not in marks:
             return versions[-1]
-        if (same_file or "exported" in marks) and (
-            standing := [each for each in versions if not each.state.get("retracted")]
-        ):
+        if (same_file or "exported" in marks) and (standing := [each for each in versions if not each.state.retracted]):
             return Draft.of(fields | {"links": [{"type": "supersedes", "to": standing[-1].id}]})
     raise AssertionError
 
 
 def _marked(space: Space, draft: Draft, marks: list[Mark], external: bool) -> Draft:
     if external or "quarantined" in marks or space.may("curator"):
-        draft.marks["external"] = external or "quarantined" in marks
+        draft.marks |= Trustworthiness(external=external or "quarantined" in marks)
     if "retracted" in marks:
-        draft.marks["retracted"] = True
+        draft.marks |= Standing(retracted=True)
     if "deprecated" in marks and draft.record.kind != "episode":
-        draft.marks["status"] = "deprecated"
+        draft.marks |= Standing(status="deprecated")
     return draft
 
 
@@ -93,13 +97,13 @@ def _new(view: View, given: Draft, marks: list[Mark], taken: dict[str, Draft]) -
         if not known:
             return None if drafts.repeats(found, taken) else found
         found = known
-    if found.state.get("retracted") and "retracted" not in marks:
-        raise _WithdrawnError("it was erased" if found.state.get("erased") else f"it was retracted, as {found.id!r}")
+    if found.state.retracted and "retracted" not in marks:
+        raise _WithdrawnError("it was erased" if found.state.erased else f"it was retracted, as {found.id!r}")
     return None
 
 
 def _is_tombstone(node: Node | None) -> bool:
-    return bool(node and node.state.get("erased"))
+    return bool(node and node.state.erased)
 
 
 def _drop_invalid(view: View, fresh: dict[int, Draft], promised: Mapping[str, str]) -> dict[int, str]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import orjson
 
-from hardwon.core import receipts
 from hardwon.credentials import mask
 from hardwon.errors import ForbiddenError, RefusedError
 from hardwon.evidence.reports import conclude
@@ -14,29 +13,29 @@ from hardwon.exchange.formats import otel
 from hardwon.exchange.ingestion import Ingested, ingest
 from hardwon.ledger import Space, stamp
 from hardwon.records.node import Node
-from hardwon.store.base import ReceiptRow
+from hardwon.store.base import SpanRow
 
 PATIENCE = timedelta(hours=1)
 """A trace whose root has not come by then is stored as it is, when its sender next sends anything."""
-_STORED = "{}"
-"""What is left of a span once it is in an episode, for as long again, so that an exporter's retry adds nothing."""
 
 
-def _hold(buffer: Space, spans: list[otel.Span]) -> None:
+def _hold(space: Space, spans: list[otel.Span]) -> None:
     """Keep the spans that have not been sent before."""
-    known = {row.id for row in receipts.rows(buffer, actor=buffer.actor, served={span["trace"] for span in spans})}
-    rows = (
-        ReceiptRow(f"{s['trace']}.{s['id']}", stamp(), buffer.actor, [s["trace"]], orjson.dumps(mask(dict(s))).decode())
-        for s in spans
-    )
-    buffer.store.put_receipts(buffer.name, [row for row in rows if row.id not in known])
+    held = space.store.spans_of(space.name, space.actor, {span["trace"] for span in spans})
+    known = {(row.trace, row.id) for row in held}
+    rows = [
+        SpanRow(space.actor, span["trace"], span["id"], stamp(), orjson.dumps(mask(dict(span))).decode())
+        for span in spans
+        if (span["trace"], span["id"]) not in known
+    ]
+    space.store.put_spans(space.name, rows)
 
 
 def _store_late(space: Space, whole: Node, trace: list[otel.Span]) -> Ingested:
     """Spans that came after their episode was stored become a part of it. An outcome counts once, for the whole."""
     part = otel.episode(trace)
     replayed = any(span["root"] for span in trace) and part["cost"] == whole.content.get("cost")
-    if replayed or whole.state.get("retracted"):
+    if replayed or whole.state.retracted:
         return Ingested()
     if "outcome" in part:
         with suppress(RefusedError, ForbiddenError):  # it has one already, or is another actor's
@@ -58,17 +57,17 @@ def receive(space: Space, spans: list[otel.Span]) -> list[str]:
     """Store each finished trace of an agent as an episode, and give the problems of those that were refused."""
     if not space.may("agent"):
         raise ForbiddenError("Sending traces takes the role agent.")
-    _hold(buffer := receipts.span_buffer(space), spans)
-    overdue = receipts.older_than(buffer, stamp(datetime.now(UTC) - PATIENCE), actor=space.actor)
+    _hold(space, spans)
+    overdue = space.store.spans_before(space.name, space.actor, stamp(datetime.now(UTC) - PATIENCE))
     with space.read() as view:
         stored = view.many(map(otel.episode_id, spans))
     ended = {span["trace"] for span in spans if span["root"] or otel.episode_id(span) in stored}
-    ended |= {row.served[0] for row in overdue}
-    waiting = [row for row in receipts.rows(buffer, actor=space.actor, served=ended) if row.detail != _STORED]
-    traces = otel.by_trace(orjson.loads(row.detail) for row in waiting)
+    ended |= {row.trace for row in overdue}
+    waiting = [row for row in space.store.spans_of(space.name, space.actor, ended) if row.body]
+    traces = otel.by_trace(orjson.loads(row.body) for row in waiting if row.body)
     agentic = {id: trace for id, trace in traces.items() if any(span["agentic"] or span["outcome"] for span in trace)}
     problems = _store(space, list(agentic.values()))
-    buffer.store.drop_receipts(buffer.name, [row.id for row in [*overdue, *waiting]])
-    kept = [row._replace(at=stamp(), detail=_STORED) for row in waiting if row.served[0] in agentic]
-    buffer.store.put_receipts(buffer.name, kept)
+    space.store.drop_spans(space.name, [*overdue, *waiting])
+    # Their ids stay for as long again, so that an exporter's retry adds nothing.
+    space.store.put_spans(space.name, [row._replace(at=stamp(), body=None) for row in waiting if row.trace in agentic])
     return problems

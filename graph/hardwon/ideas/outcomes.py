@@ -23,7 +23,7 @@ def outcomes(view: View, nodes: list[Node]) -> dict[str, Explored]:
         if tracks.counts(other):
             tried = set(other.targets("used", "about", "supports", "contradicts"))
             verdicts.update(
-                (id, other.state["outcome"] == "success" and id not in other.targets("contradicts")) for id in tried
+                (id, other.state.outcome == "success" and id not in other.targets("contradicts")) for id in tried
             )
         elif other.live:
             verdicts.update(

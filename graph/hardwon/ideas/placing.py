@@ -27,7 +27,7 @@ class Novelty(Model):
     text: str
     score: float = Field(description="0 for a repeat, towards 1 for new ground.")
     nearest: list[Neighbour]
-    unread: int = Field(0, description="Characters at the end of a long text that were not compared.")
+    unread: int = Field(default=0, description="Characters at the end of a long text that were not compared.")
     failed_nearby: list[Brief] = Field(description="Near ideas that failed, and anti-patterns that it resembles.")
 
 

@@ -4,19 +4,27 @@ import secrets
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
-from typing import Any, cast
+from functools import cached_property, reduce
+from operator import or_
+from typing import Any
 
 from hardwon.credentials import mask_text
 from hardwon.errors import RefusedError
 from hardwon.ledger.caller import Caller
 from hardwon.ledger.clock import SETBACKS_KEPT, just_after, ran_ahead
-from hardwon.ledger.events import apply, canonical_json, chain_hash, difference, digest, new_id, stamp
+from hardwon.ledger.events import EventType, apply, canonical_json, chain_hash, difference, digest, new_id, stamp
 from hardwon.ledger.view import PAGE, View
 from hardwon.records.base import SYSTEM_PREFIX
-from hardwon.records.node import Node, State
+from hardwon.records.node import Node
+from hardwon.records.state import (
+    Concern,
+    Identity,
+    Standing,
+    State,
+)
 from hardwon.store.base import Entry, Event, Session
 
+_NOTHING: tuple[object, ...] = ([], ())
 _STANDING = {
     *("status", "retracted", "quarantined", "proposal", "successors", "undermined", "degraded", "outcome"),
     *("warnings", "objections", "conflicts", "members", "resolution"),
@@ -56,27 +64,32 @@ class Change(View):
         return self.many(ids) if self.head.seq > self._first_seq else super()._constants(ids)
 
     def create(
-        self, id: str, kind: str, content: dict[str, Any], keys: dict[str, str] | None = None, **state: Any
+        self, id: str, kind: str, content: dict[str, Any], *state: Concern, keys: dict[str, str] | None = None
     ) -> Node:
         salt = secrets.token_hex(16)
-        node = Node(id, self.head.seq + 1, {}, content, salt, keys or {})
+        node = Node(id, self.head.seq + 1, State(), content, salt, keys or {})
         self._nodes[id], self._before[id] = node, None
-        return self.update(id, "recorded", kind=kind, digest=digest(salt, content), recorded_at=self.now, **state)
+        return self.update(
+            id, "recorded", Identity(kind=kind, digest=digest(salt, content), recorded_at=self.now), *state
+        )
 
-    def update(self, id: str, type_: str, note: str | None = None, **patch: Any) -> Node:
-        """Record an event, unless it would change nothing and has no note. False and None remove a key."""
-        node = self[id]
-        new = apply(node.state, {key: None if value is False or value == [] else value for key, value in patch.items()})
-        patch = difference(node.state, new)
+    def update(self, id: str, type_: EventType, *patches: Concern, note: str | None = None) -> Node:
+        """Record an event, unless it would change nothing and has no note."""
+        node, asked = self[id], vars(reduce(or_, patches, State()))
+        old = vars(node.state)
+        new = apply(
+            old, {name: None if value is False or value in _NOTHING else value for name, value in asked.items()}
+        )
+        patch = difference(old, new)
         if not patch and not note:
             return node
-        if node.state and (note or not _STANDING.isdisjoint(patch)):
+        if old and (note or not _STANDING.isdisjoint(patch)):
             new["changed_at"] = patch["changed_at"] = self.head.seq + 1
         body = {"type": type_, "actor": self.me, "patch": patch} | ({"note": note} if note else {})
         fields = (self.head.seq + 1, self.now, id, canonical_json(body).decode())
         self._events.append(Event(*fields, chain_hash(self.head.hash, *fields)))
         self.head.seq, self.head.at, self.head.hash = fields[0], self.now, self._events[-1].hash
-        return self._put(replace(node, state=cast("State", new)))
+        return self._put(replace(node, state=State.of(new)))
 
     def _put(self, node: Node) -> Node:
         self._before.setdefault(node.id, self._nodes[node.id])
@@ -91,14 +104,16 @@ class Change(View):
 
     def destroy(self, id: str, note: str | None = None, keys: dict[str, str] | None = None) -> None:
         """Leave a tombstone. Without its salt, the digest in the ledger says nothing of the content."""
-        self._put(replace(self.update(id, "erased", note, erased=True), raw={}, salt="", keys=keys or {}))
+        self._put(
+            replace(self.update(id, "erased", Standing(erased=True), note=note), raw={}, salt="", keys=keys or {})
+        )
         self.head.erasures += 1
 
     def actor(self, name: str) -> str:
         """The id of an actor's node, which is made on first sight."""
         if not (node := self.get(id := self.actor_id(name))):
             self.create(id, "actor", {"name": name})
-        elif node.state.get("erased"):
+        elif node.state.erased:
             raise RefusedError(f"The actor {name!r} was erased from this space. Use another name.")
         return id
 
@@ -106,7 +121,7 @@ class Change(View):
         """Keep a reason as erasable content, and give the id by which an event cites it."""
         author = self.actor(self.space.actor)
         content = {"text": mask_text(text)}
-        return self.create(new_id(f"{SYSTEM_PREFIX}note"), "note", content, author=author, screened=True).id
+        return self.create(new_id(f"{SYSTEM_PREFIX}note"), "note", content, Identity(author=author, screened=True)).id
 
     def index(self, id: str, part: int, entry: Entry | None) -> None:
         self._entries.setdefault(id, {})[part] = entry
@@ -134,7 +149,7 @@ class Change(View):
         """Hand the store what has been recorded so far."""
         pairs = [(old, self[id]) for id, old in self._before.items()]
         if pairs or self.head != self._saved_head:
-            relinked = [new for old, new in pairs if new.state.get("links") != (old and old.state.get("links"))]
+            relinked = [new for old, new in pairs if new.state.links != (old.state.links if old else {})]
             self.session.save(self._events, [new for _, new in pairs], relinked)
         self._flush_index(moved={new.id for old, new in pairs if old and old.lane != new.lane})
         self._saved_head = replace(self.head)

@@ -8,12 +8,41 @@ import secrets
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Any
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
 
 import orjson
 
-from hardwon.records.node import State
+from hardwon.records.state import State
 from hardwon.store.base import Event
+
+Ruling = Literal[
+    "promoted", "demoted", "deprecated", "accepted", "released", "retracted", "restored", "confirmed", "merged",
+    "dismissed", "snoozed", "crystallized", "settled", "undone",
+]  # fmt: skip
+"""The types of event that a curator's decision makes."""
+EventType = Literal[
+    Ruling, "recorded", "concluded", "erased", "policy_set", "revoked", "barred",
+    # What the rules conclude
+    "inherited", "validated", "superseded", "revived", "warned", "objected", "corroborated", "renewed", "compared",
+    "conflicted", "joined", "overruled", "judged", "counted", "tracked", "assessed",
+    # Consolidation's
+    "consolidated", "distilled", "scanned", "asked", "worded", "unworded",
+]  # fmt: skip
+
+_MAPPINGS = (dict, MappingProxyType)
+
+
+class Body(NamedTuple):
+    type: EventType
+    actor: str
+    patch: dict[str, Any]
+    note: str | None = None
+    """The id of the reason that was given, which is also the id of the decision."""
+
+
+def body_of(event: Event) -> Body:
+    return Body(**orjson.loads(event.body))
 
 
 def stamp(moment: datetime | None = None) -> str:
@@ -33,11 +62,6 @@ def chain_hash(previous: str, seq: int, at: str, subject: str, body: str) -> str
     return sha256(canonical_json([previous, seq, at, subject, body])).hexdigest()
 
 
-def endings(*types: str) -> tuple[str, ...]:
-    """How the bodies of events of these types end, so that they can be told apart without parsing."""
-    return tuple(f'"type":"{type_}"}}' for type_ in types)
-
-
 def new_id(kind: str) -> str:
     return f"{kind}-{secrets.token_hex(6)}"
 
@@ -46,7 +70,7 @@ def apply(state: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, Any]:
     """The state after an event. Null removes a key, and so does a map left empty."""
     result = dict(state)
     for key, value in patch.items():
-        result[key] = apply(result.get(key) or {}, value) if isinstance(value, dict) else value
+        result[key] = apply(result.get(key) or {}, value) if isinstance(value, _MAPPINGS) else value
         if result[key] is None or result[key] == {}:
             del result[key]
     return result
@@ -69,7 +93,7 @@ def by_subject(events: Iterable[Event]) -> dict[str, list[Event]]:
 
 
 def replay(events: Iterable[Event]) -> dict[str, State]:
-    states: dict[str, Any] = {}
+    states: dict[str, dict[str, Any]] = {}
     for event in events:
-        states[event.subject] = apply(states.get(event.subject, {}), orjson.loads(event.body)["patch"])
-    return states
+        states[event.subject] = apply(states.get(event.subject, {}), body_of(event).patch)
+    return {subject: State.of(state) for subject, state in states.items()}

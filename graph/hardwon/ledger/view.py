@@ -2,15 +2,20 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from hardwon.errors import NotFoundError, RefusedError, UnavailableError
 from hardwon.ledger.caller import Caller
 from hardwon.ledger.events import digest, replay
 from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.kinds import KINDS
-from hardwon.records.node import Node, State
+from hardwon.records.node import Node
 from hardwon.records.policy import Policy
+from hardwon.records.state import (
+    Standing,
+    State,
+    Trustworthiness,
+)
 from hardwon.search.embedding import Vectors
 from hardwon.store.base import Session
 
@@ -122,7 +127,7 @@ class View:
                 f"There {was} no record {id!r} in space {self.space.name!r}. Find ids with list or recall."
             )
         if kinds and node.kind not in kinds:
-            hint = " `conflicts` lists a record's conflicts, with their ids." * ("conflict" in kinds)
+            hint = " `conflicts` lists a record's conflicts, with their ids." if "conflict" in kinds else ""
             raise RefusedError(f"Record {id!r} is of kind {node.kind}. This takes: {', '.join(kinds)}.{hint}")
         return node
 
@@ -153,7 +158,10 @@ class View:
 
 def _as_it_was(node: Node, state: State) -> Node:
     """Today's erasure and quarantine still apply, and a later retraction is marked."""
-    today = cast("State", {key: True for key in ("erased", "quarantined") if node.state.get(key)})
-    if node.state.get("retracted") and not state.get("retracted"):
-        today["flags"] = state.get("flags", {}) | {"since_retracted": True}
-    return replace(node, state=state | today)
+    if node.state.erased:
+        state |= Standing(erased=True)
+    if node.state.quarantined:
+        state |= Trustworthiness(quarantined=True)
+    if node.state.retracted and not state.retracted:
+        state |= Trustworthiness(flags={"since_retracted": True})
+    return replace(node, state=state)

@@ -39,7 +39,9 @@ class Operation:
         """One that can do without an id, as in retracting by source, also has a route that names none."""
         method, path = self.route.split()
         optional = "{id}" in path and not self.request.model_fields["id"].is_required()
-        return [(method, path), *[(method, path.removeprefix("records/{id}/"))] * optional]
+        if optional:
+            return [(method, path), (method, path.removeprefix("records/{id}/"))]
+        return [(method, path)]
 
     @cached_property
     def positional(self) -> list[str]:

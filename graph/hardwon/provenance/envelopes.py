@@ -3,18 +3,23 @@
 import base64
 import re
 import textwrap
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue, ValidationError
 
 from hardwon.core import reading, refusals, writing
-from hardwon.core.drafts import Draft, content_of
+from hardwon.core.drafts import Draft
 from hardwon.errors import InvalidInputError, RefusedError
 from hardwon.ledger import Space, View, digest
 from hardwon.records.base import Id, Model, Name, Time
 from hardwon.records.checking import explain
 from hardwon.records.kinds import parse
 from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.state import (
+    Trustworthiness,
+)
+from hardwon.records.stored import content_of
 from hardwon.records.views import Stored
 
 _BLOCK = re.compile(r"-----BEGIN CMCP ENVELOPE-----([^-]*)-----END CMCP ENVELOPE-----")
@@ -45,17 +50,17 @@ class Envelope(Model):
 
 
 def _inscription(view: View, node: Node, present: set[str]) -> Inscription:
-    if node.state.get("quarantined") or node.state.get("retracted"):
+    if node.state.quarantined or node.state.retracted:
         raise RefusedError(f"Record {node.id!r} of the chain is {reading.standing(node)}, so it cannot be sent.")
     asserted = node.record.provenance.asserted.get("author")
     return Inscription(
         id=node.id,
         parents=[id for id in node.targets(*ANCESTRY) if id in present],
-        author=asserted if isinstance(asserted, str) else view.name(node.state["author"]),
-        originator=view.name(node.state["originator"]),
-        time=node.state["began_at"],
-        validation_state=node.state["validation_state"],
-        trust=node.state["trust"],
+        author=asserted if isinstance(asserted, str) else view.name(node.state.author),
+        originator=view.name(node.state.originator),
+        time=datetime.fromisoformat(node.state.began_at),
+        validation_state=node.state.validation_state,
+        trust=node.state.trust,
         record=_portable(node),
     )
 
@@ -73,7 +78,7 @@ def envelope(space: Space, id: Id) -> Envelope:
     """Pack a record and its chain for another store or a clipboard."""
     with space.read() as view:
         ancestors = view.walk([view.record(id).id], ANCESTRY, inward=False)
-        chain = [node for node in ancestors if node.id == id or not node.state.get("erased")]
+        chain = [node for node in ancestors if node.id == id or not node.state.erased]
         present = {node.id for node in chain}
         return Envelope(chain=[_inscription(view, node, present) for node in chain])
 
@@ -100,7 +105,7 @@ def _arrival(view: View, sent: Inscription, ids: dict[str, str]) -> Draft | None
     )
     fields: dict[str, Any] = {"kind": record.kind, **content_of(record)}
     known = view.get(sent.id)
-    if known and known.state.get("retracted") and _words(_portable(known)) == _words(fields):
+    if known and known.state.retracted and _words(_portable(known)) == _words(fields):
         refusals.require_not_withdrawn(view, known)
     if known and reading.readable(view, known) and _words(_portable(known)) == _words(fields):
         ids[sent.id] = sent.id
@@ -121,7 +126,7 @@ def _arrival(view: View, sent: Inscription, ids: dict[str, str]) -> Draft | None
             fields | {"id": f"{sent.id[:200]}@{digest(view.head.salt, draft.content)[:8]}"}, "envelope record"
         )
     if sent.trust == "external" or not view.space.may("curator"):
-        draft.marks["external"] = True
+        draft.marks |= Trustworthiness(external=True)
     ids[sent.id], draft.imported = draft.id, True
     return draft
 

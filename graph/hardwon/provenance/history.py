@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-import orjson
-
 from hardwon.core.reading import present, versions
-from hardwon.ledger import Space, View, endings
+from hardwon.ledger import EventType, Space, View, body_of
 from hardwon.records.base import Id, Model, Time
 from hardwon.records.views import Cursor, Limit, Page, Stored
 from hardwon.store.base import Event
 
-_ROUTINE = endings("tracked", "counted", "inherited", "validated")
+_ROUTINE: tuple[EventType, ...] = ("tracked", "counted", "inherited", "validated")
 
 
 class LedgerEvent(Model):
@@ -38,7 +36,7 @@ def history(space: Space, id: Id, *, events: Literal["decisions", "all"] = "deci
     with space.read() as view:
         nodes = versions(view, view.record(id).id)
         found = view.session.histories([node.id for node in nodes])
-        kept = [event for event in found if events == "all" or not event.body.endswith(_ROUTINE)]
+        kept = [event for event in found if events == "all" or body_of(event).type not in _ROUTINE]
         return History(versions=[present(view, node) for node in nodes], events=_described(view, kept))
 
 
@@ -50,19 +48,19 @@ def changes(space: Space, *, after: Cursor = 0, limit: Limit = 100) -> Page[Ledg
 
 
 def _described(view: View, events: Iterable[Event]) -> list[LedgerEvent]:
-    bodies = [(event, orjson.loads(event.body)) for event in events]
-    names = view.names(body["actor"] for _, body in bodies)
-    notes = view.many(body["note"] for _, body in bodies if "note" in body)
+    bodies = [(event, body_of(event)) for event in events]
+    names = view.names(body.actor for _, body in bodies)
+    notes = view.many(body.note for _, body in bodies if body.note)
     return [
         LedgerEvent(
             seq=event.seq,
-            at=event.at,
+            at=event.time,
             subject=event.subject,
-            type=body["type"],
-            actor=names.get(body["actor"], ""),
-            reason=notes[body["note"]].content.get("text", "(erased)") if "note" in body else None,
-            decision=body.get("note"),
-            change=body["patch"],
+            type=body.type,
+            actor=names.get(body.actor, ""),
+            reason=notes[body.note].content.get("text", "(erased)") if body.note else None,
+            decision=body.note,
+            change=body.patch,
             hash=event.hash,
         )
         for event, body in bodies

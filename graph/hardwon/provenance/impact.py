@@ -44,24 +44,24 @@ def selected(view: View, id: str | None, source: str | None, actor: str | None, 
     if source:  # a later version carries the source's words, whether or not it cites them
         citing = view.pointing_at(sources.sources_under(view, source), "cites")
         found = view.walk([node.id for node in citing], ["supersedes"], inward=True)
-    roots = {node.id: node for node in found if not since or node.state["recorded_at"] >= stamp(since)}
+    roots = {node.id: node for node in found if not since or node.state.recorded_at >= stamp(since)}
     return [*roots.values(), *_drafts_made_only_of(view, roots)]
 
 
 def gaps_asked_by(view: View, actor: str) -> list[Node]:
     """The lacunae that consolidation made of an actor's recalls. An earlier release noted that only in the receipts."""
-    gaps = [node for node in view.find("kind", "lacuna") if node.state.get("drafted")]
-    unmarked = [receipts.RELATED + gap.id for gap in gaps if "askers" not in gap.state]
+    gaps = [node for node in view.find("kind", "lacuna") if node.state.drafted]
+    unmarked = [receipts.RELATED + gap.id for gap in gaps if not gap.state.askers]
     noted = {id for row in receipts.rows(view.space, actor=actor, served=unmarked) for id in row.served}
     asker = view.actor_id(actor)
-    return [gap for gap in gaps if asker in gap.state.get("askers", ()) or receipts.RELATED + gap.id in noted]
+    return [gap for gap in gaps if asker in gap.state.askers or receipts.RELATED + gap.id in noted]
 
 
 def _drafts_made_only_of(view: View, roots: dict[str, Node]) -> Iterator[Node]:
     for draft in view.walk(list(roots), ANCESTRY, inward=True):
-        if draft.state.get("drafted") and draft.id not in roots:
-            grounds = (node for node in view.walk([draft.id], ANCESTRY, inward=False) if not node.state.get("drafted"))
-            if all(node.id in roots or node.state.get("retracted") for node in grounds):
+        if draft.state.drafted and draft.id not in roots:
+            grounds = (node for node in view.walk([draft.id], ANCESTRY, inward=False) if not node.state.drafted)
+            if all(node.id in roots or node.state.retracted for node in grounds):
                 yield draft
 
 
@@ -69,32 +69,32 @@ def _same_run(view: View, served: list[receipts.Receipt]) -> Iterator[Node]:
     ends = view.many(id for receipt in served for id in receipt.used_by)
     runs: dict[str, list[tuple[str, str]]] = {}
     for receipt in served:
-        reported = (ends[id].state["recorded_at"] for id in receipt.used_by if id in ends)
+        reported = (ends[id].state.recorded_at for id in receipt.used_by if id in ends)
         runs.setdefault(receipt.actor, []).append(
             (stamp(receipt.at), max(reported, default=stamp(receipt.at + RUN_WITHOUT_REPORT)))
         )
     for actor, spans in runs.items():
         spans.sort(reverse=True)
         for node in reading.select(view, {"author": actor}, after=position_at(view.session, spans[-1][0])):
-            if node.state["recorded_at"] > view.head.at:  # written under a clock that ran ahead
+            if node.state.recorded_at > view.head.at:  # written under a clock that ran ahead
                 continue
-            while spans and spans[-1][1] < node.state["recorded_at"]:
+            while spans and spans[-1][1] < node.state.recorded_at:
                 spans.pop()
             if not spans:
                 break
-            if spans[-1][0] <= node.state["recorded_at"]:
+            if spans[-1][0] <= node.state.recorded_at:
                 yield node
 
 
 def impact_of(view: View, roots: list[Node], named: str | None) -> Impact:
     affected = {node.id: node for node in view.walk([root.id for root in roots], RELIANCE, inward=True)}
-    counted = view.many(id for node in affected.values() if node.state.get("counted") for id in node.targets("used"))
+    counted = view.many(id for node in affected.values() if node.state.counted for id in node.targets("used"))
     served = (
         [receipts.parse(row, with_text=False) for row in receipts.rows(view.space, served=affected)] if affected else []
     )
     return Impact(
         records=[reading.brief(view, node) for node in affected.values() if node.id != named],
-        promotions=[reading.brief(view, node) for node in counted.values() if node.state.get("status") == "promoted"],
+        promotions=[reading.brief(view, node) for node in counted.values() if node.state.status == "promoted"],
         receipts=[Serving(id=each.id, at=each.at, actor=each.actor) for each in served],
         same_run=[reading.brief(view, node) for node in _same_run(view, served) if node.id not in affected],
     )

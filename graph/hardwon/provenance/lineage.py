@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -10,7 +11,8 @@ from hardwon.core import reading
 from hardwon.ledger import Space, View
 from hardwon.records.base import Id, Model, Name, Time
 from hardwon.records.kinds import KINDS
-from hardwon.records.node import ANCESTRY, LIVE_LANES, Node, Trust, ValidationState
+from hardwon.records.node import ANCESTRY, LIVE_LANES, Node
+from hardwon.records.state import Trust, ValidationState
 from hardwon.records.views import Brief, Page
 from hardwon.rules import likeness
 
@@ -22,9 +24,13 @@ class Hop(Brief):
     trust: Trust
     model: str | None = None
     contribution: str = ""
-    asserted_author: str | None = Field(None, description="Who wrote it, according to the envelope that it came in.")
+    asserted_author: str | None = Field(
+        default=None, description="Who wrote it, according to the envelope that it came in."
+    )
     checked_by: list[str] = []
-    distance: float | None = Field(None, description="How far its meaning lies from the origin's: 1 less the cosine.")
+    distance: float | None = Field(
+        default=None, description="How far its meaning lies from the origin's: 1 less the cosine."
+    )
     flags: list[str] = []
 
 
@@ -57,30 +63,30 @@ class Lineage(Model):
 def _hop(view: View, node: Node, distance: float | None) -> Hop:
     state, shown = node.state, reading.readable(view, node)
     declared = node.content.get("provenance", {}) if shown else {}
-    checkers = view.many(state.get("corroborations", ())).values()
+    checkers = view.many(state.corroborations).values()
     asserted = declared.get("asserted", {}).get("author")
     return Hop(
         **dict(reading.brief(view, node)),
-        recorded_at=state["recorded_at"],
+        recorded_at=datetime.fromisoformat(state.recorded_at),
         parents=node.targets(*ANCESTRY),
-        validation_state=state["validation_state"],
-        trust=state["trust"],
+        validation_state=state.validation_state,
+        trust=state.trust,
         model=declared.get("model"),
         contribution=declared.get("contribution", ""),
         asserted_author=asserted if isinstance(asserted, str) else None,
-        checked_by=sorted({view.name(each.state["author"]) for each in checkers}),
+        checked_by=sorted({view.name(each.state.author) for each in checkers}),
         distance=distance if shown else None,
-        flags=sorted(state.get("flags", ())),
+        flags=sorted(state.flags),
     )
 
 
 def _drift(view: View, chain: list[Node]) -> Iterator[Drift]:
     for node in chain:
-        if "wrong_credit" in node.state.get("flags", ()) and reading.readable(view, node):
-            credited, originator = view.name(node.state["credited"]), reading.originator(view, node)
+        if node.state.credited and "wrong_credit" in node.state.flags and reading.readable(view, node):
+            credited, originator = view.name(node.state.credited), reading.originator(view, node)
             detail = f"credits {credited}, but its chain began with {originator}"
             yield Drift(id=node.id, kind="wrong_credit", detail=detail)
-        if original := node.state.get("restates"):
+        if original := node.state.restates:
             yield Drift(id=node.id, kind="restatement", detail=f"restates {original} with no link")
 
 
@@ -94,8 +100,8 @@ def lineage(space: Space, id: Id, *, as_of: Time | None = None) -> Lineage:
             for each in reversed(chain):
                 reached.update(each.targets(*ANCESTRY) if each.id in reached else ())
             chain = [each for each in chain if each.id in reached]
-        origin = view[node.state["origin"]]
-        view.names(each.state["author"] for each in chain)
+        origin = view[node.state.origin]
+        view.names(each.state.author for each in chain)
         vectors = {entry.id: entry.vector for entry in view.session.entries([each.id for each in chain], 0)}
         start = vectors.get(origin.id) if reading.readable(view, origin) else None
         distances = {} if start is None else {id: round(max(0.0, 1 - float(v @ start)), 3) for id, v in vectors.items()}
@@ -108,7 +114,7 @@ def lineage(space: Space, id: Id, *, as_of: Time | None = None) -> Lineage:
         return Lineage(
             id=id,
             originator=originator,
-            asserted=node.state.get("asserted", False),
+            asserted=node.state.asserted,
             origin=origin.id,
             fragment=(origin.record.text or origin.record.headline()) if reading.readable(view, origin) else "",
             chain=hops,
@@ -153,12 +159,12 @@ def groundedness(space: Space, *, actor: Name | None = None) -> Page[Groundednes
     tallies: dict[str, Counter[str]] = {}
     with space.read() as view:
         for node in view.find("author", view.actor_id(actor)) if actor else view.find(None):
-            if node.kind in KINDS and not node.state.get("erased"):
-                flags = [flag for flag in node.state.get("flags", ()) if flag != "evidence_withdrawn"]
-                tally = tallies.setdefault(node.state["author"], Counter())
-                tally.update(
-                    [*flags, "records", *["first_hand"] * (node.state["access"] == "direct"), *["clean"] * (not flags)]
-                )
+            if node.kind in KINDS and not node.state.erased:
+                flags = [flag for flag in node.state.flags if flag != "evidence_withdrawn"]
+                tally = tallies.setdefault(node.state.author, Counter())
+                tally.update(["records", *flags] if flags else ["records", "clean"])
+                if node.state.access == "direct":
+                    tally["first_hand"] += 1
         items = []
         for id, tally in tallies.items():
             records, first_hand, clean = (tally.pop(name, 0) for name in ("records", "first_hand", "clean"))

@@ -6,18 +6,27 @@ from math import exp
 from hardwon.curation.conflicts import Conflict
 from hardwon.recall.findings import Assessment, Hit, Unknown
 from hardwon.recall.selection import Selection
+from hardwon.recall.weights import CONFIDENCE
 from hardwon.records.kinds import Lacuna
 
-UNSURE = 0.2
+
+def _rivals_match(matches: list[float]) -> float:
+    rivals = sorted(matches, reverse=True)[1 : 1 + CONFIDENCE.rivals]
+    rivals += [0.0] * (CONFIDENCE.rivals - len(rivals))
+    return sum(min(max(match, CONFIDENCE.least_rival), CONFIDENCE.greatest_rival) for match in rivals) / len(rivals)
 
 
 def confidence(chosen: Selection, best: Hit | None) -> float:
     """A logistic curve over the best match and its lead on the next nine. docs/benchmarks.md has its calibration."""
     for name, section in chosen.sections.items():
         for each in (each for each in section if best and each.node.id == best.id):
-            rivals = [*sorted(chosen.matches[name], reverse=True)[1:10], *[0.0] * 9][:9]
-            field = sum(min(max(match, 0.15), 0.5) for match in rivals) / 9
-            return round(1 / (1 + exp(2.5 - 7.5 * each.match + 6.1 * field + 0.95 * chosen.learned_share)), 3)
+            logit = (
+                CONFIDENCE.bias
+                + CONFIDENCE.best_match * each.match
+                + CONFIDENCE.rivals_match * _rivals_match(chosen.matches[name])
+                + CONFIDENCE.learned_share * chosen.learned_share
+            )
+            return round(1 / (1 + exp(-logit)), 3)
     return 0.0
 
 
@@ -40,14 +49,14 @@ def _verdict(
             "conflicting",
             "Sources disagree. Check which side holds in your case before acting, and report what you find.",
         )
-    if sure < UNSURE and (chosen.omitted or chosen.filtered):
+    if sure < CONFIDENCE.unsure and (chosen.omitted or chosen.filtered):
         return (
             "not_retrieved",
             "Matches exist, but were held back or filtered out. See why, and change the context or filters.",
         )
     if gap and (sure < 0.5 or (best and best.support == "speculative")):
         return "no_evidence", "This is a known gap. Find out first-hand, and record the answer."
-    if sure < UNSURE:
+    if sure < CONFIDENCE.unsure:
         found = (
             "Only weak matches were found. Judge if they fit"
             if best

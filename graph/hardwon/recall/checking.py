@@ -21,7 +21,7 @@ _BREAK = re.compile(r"&&|\|\||;|(?<=[.!?])\s")
 
 
 class Warnings(Page[Hit]):
-    more: bool = Field(False, description="It resembles more known failures than `limit` lets through.")
+    more: bool = Field(default=False, description="It resembles more known failures than `limit` lets through.")
 
 
 def _pieces(plan: str) -> Iterator[str]:

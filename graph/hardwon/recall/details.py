@@ -65,7 +65,7 @@ def details(record: Record, to_check: Collection[str] = ()) -> Iterator[str]:
         fields["preconditions"] = [each for each in record.preconditions if each.in_full() not in to_check]
     if isinstance(record, Claim) and record.subject and record.attribute and record.value is not None:
         yield record.text
-        yield record.parts()[0]
+        yield record.prose()[0]
         fields = {
             name: value for name, value in fields.items() if name not in ("text", "subject", "attribute", "value")
         }

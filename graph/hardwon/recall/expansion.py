@@ -1,9 +1,8 @@
 """From chosen records to hits: the warnings aimed at them, their freshness, and how well they are supported."""
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import UTC, datetime, time, timedelta
 from itertools import islice
-from typing import Any
 
 from hardwon.core import reading
 from hardwon.ledger import View
@@ -30,11 +29,9 @@ def expand(view: View, query: Query, chosen: Selection) -> dict[str, list[Hit]]:
 
 def _fetch_mentions(view: View, nodes: list[Node]) -> None:
     """All that the hits will name, in a few reads and not one for each."""
-    states: list[Any] = [node.state for node in nodes]
-    view.many(
-        id for state in states for marks in ("warnings", "objections", "conflicts") for id in state.get(marks, ())
-    )
-    view.names(state[role] for state in states for role in ("author", "originator"))
+    states = [node.state for node in nodes]
+    view.many(id for state in states for id in (*state.warnings, *state.objections, *state.conflicts))
+    view.names(actor for state in states for actor in (state.author, state.originator))
     conflicts.open_conflicts(view, nodes)
 
 
@@ -42,47 +39,37 @@ def _with_aimed_warnings(view: View, query: Query, methods: list[Scored], trigge
     """A warning against a served method comes whatever the limit and the filters."""
     aimed: dict[str, Scored] = {}
     for method in methods:
-        for node in view.many(method.node.state.get("warnings", ())).values():
+        for node in view.many(method.node.state.warnings).values():
             if node.live and not node.obstacle and not applicability.obstacle(node.record, query.context):
                 aimed.setdefault(node.id, Scored(node, {"aimed_at_method": method.score}, method.relevance))
     return list((aimed | {each.node.id: each for each in triggered}).values())
 
 
 def _freshness(view: View, query: Query, node: Node) -> float:
-    last_success = node.state.get("track", {}).get("worked")
-    latest = max(
-        node.state["began_at"], node.state.get("renewed_at", ""), f"{last_success}T00:00+00:00" if last_success else ""
-    )
-    days = max(0.0, (query.now - datetime.fromisoformat(latest)).total_seconds() / 86_400)
+    times = [datetime.fromisoformat(at) for at in (node.state.began_at, node.state.renewed_at) if at]
+    if node.state.track and (day := node.track.last_success):
+        times.append(datetime.combine(day, time.min, UTC))
+    days = max(0.0, (query.now - max(times)) / timedelta(days=1))
     return round(float(0.5 ** (days / view.policy.half_life_days)), 3)
 
 
 def _support(view: View, query: Query, node: Node, freshness: float) -> Support:
     state, record = node.state, node.record
-    if state.get("quarantined"):  # the caller's own
+    if state.quarantined:  # the caller's own
         return "speculative"
-    if "conflicts" in state and any(c.state["cause"] != "suspected" for c in conflicts.open_conflicts(view, [node])):
+    if state.conflicts and any(c.state.cause != "suspected" for c in conflicts.open_conflicts(view, [node])):
         return "conflicted"
     ends = (record.review_by, record.valid_until if isinstance(record, Claim) else None)
-    if (
-        any(end and end <= query.now for end in ends)
-        or state.get("degraded")
-        or (node.kind == "claim" and freshness < STALE)
-    ):
+    if any(end and end <= query.now for end in ends) or state.degraded or (node.kind == "claim" and freshness < STALE):
         return "stale"
     if record.provenance.synthetic or (
         isinstance(record, Claim) and record.valid_from and record.valid_from > query.now
     ):
         return "speculative"
-    if (
-        state.get("crystallized")
-        or state.get("corroborations")
-        or state["access"] == "direct"
-        or state.get("verdict") == "ready"
-    ):
+    if state.crystallized or state.corroborations or state.access == "direct" or state.verdict == "ready":
         return "grounded"
-    witnessed = node.kind == "episode" or state.get("track", {}).get("successes") or state.get("renewed_at")
-    return "inferred" if witnessed or state.get("hops") or record.provenance.sources else "speculative"
+    witnessed = node.kind == "episode" or node.track.successes or state.renewed_at
+    return "inferred" if witnessed or state.hops or record.provenance.sources else "speculative"
 
 
 def _around(view: View, node: Node) -> list[Brief]:
@@ -102,7 +89,7 @@ def _hit(view: View, query: Query, scored: Scored, held_back: Collection[str]) -
     if node.kind == "claim" and "confidence" in node.content:
         fields["confidence"] = round(node.content["confidence"] * freshness, 3)
     if fields["objections"]:
-        gravest = sorted(fields["objections"], key=lambda id: node.state["objections"][id] != "challenge")
+        gravest = sorted(fields["objections"], key=lambda id: node.state.objections[id] != "challenge")
         fields["caveats"] = [reading.brief(view, each) for each in view.many(gravest[:CAVEATS]).values()]
     return Hit(
         **fields,

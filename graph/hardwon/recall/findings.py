@@ -27,13 +27,15 @@ class Hit(Stored):
     score: float
     parts: dict[str, float] = Field(description="What the score is the sum of.")
     applicability: Literal["applies", "unverified"]
-    to_check: list[str] = Field([], description="Preconditions and limits that the context could not settle.")
+    to_check: list[str] = Field(default=[], description="Preconditions and limits that the context could not settle.")
     freshness: float = Field(description="1 when new or just renewed. It halves with each half-life of the policy.")
-    confidence: float | None = Field(None, description="A claim's stated confidence, times its freshness.")
+    confidence: float | None = Field(default=None, description="A claim's stated confidence, times its freshness.")
     support: Support
     steer: Literal["toward", "away"] | None = None
-    caveats: list[Brief] = Field([], description="The gravest five of its `objections`.")
-    around: list[Brief] = Field([], description="The episodes before and after it, when a trajectory was asked for.")
+    caveats: list[Brief] = Field(default=[], description="The gravest five of its `objections`.")
+    around: list[Brief] = Field(
+        default=[], description="The episodes before and after it, when a trajectory was asked for."
+    )
 
 
 class Omitted(Model):
@@ -63,5 +65,5 @@ class Findings(Model):
     conflicts: list[Conflict]
     omitted: list[Omitted]
     assessment: Assessment
-    notes: list[str] = Field([], description="What was masked, left unread or left out.")
+    notes: list[str] = Field(default=[], description="What was masked, left unread or left out.")
     receipt: str

@@ -85,7 +85,7 @@ def _disputes(packet: Findings, id: str, brief: bool) -> Iterator[str]:
         more = len(conflict.records) - 1 - len(shown)
         yield (
             f"{'May conflict' if conflict.cause == 'suspected' else 'CONFLICT'} with {named}"
-            + f" and {more} more" * bool(more)
+            + (f" and {more} more" if more else "")
         )
 
 

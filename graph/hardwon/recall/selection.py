@@ -11,6 +11,7 @@ from hardwon.recall import applicability, ranking
 from hardwon.recall.findings import Omitted, Reason
 from hardwon.recall.query import Query
 from hardwon.recall.ranking import Scored
+from hardwon.recall.weights import RANKING
 from hardwon.records.kinds import KINDS, tier
 from hardwon.records.node import LIVE_LANES, Node, home_lane
 from hardwon.search.embedding import load_extra
@@ -171,15 +172,11 @@ def _choose(view: View, query: Query, found: dict[str, Found]) -> Selection:
 def _held_back(view: View, query: Query, node: Node) -> tuple[Reason, str] | None:
     if not reading.readable(view, node):
         return "quarantined", ""
-    if node.state.get("proposal") or node.state.get("status") == "deprecated":
-        return "proposal" if node.state.get("proposal") else "deprecated", ""
+    if node.state.proposal or node.state.status == "deprecated":
+        return "proposal" if node.state.proposal else "deprecated", ""
     if node.obstacle:
         return "blocked", node.obstacle
-    if (
-        query.proven_only
-        and node.kind == "method"
-        and (node.state["status"] != "promoted" or node.state.get("degraded"))
-    ):
+    if query.proven_only and node.kind == "method" and (node.state.status != "promoted" or node.state.degraded):
         return "unproven", "high risk takes only promoted methods that are not degraded"
     return applicability.obstacle(node.record, query.context)
 
@@ -192,7 +189,7 @@ def _omission(node: Node, reason: Reason, detail: str) -> Omitted:
         reason=reason,
         title=node.record.headline(),
         detail=detail,
-        replacement=node.state.get("replacement"),
+        replacement=node.state.replacement,
     )
 
 
@@ -201,6 +198,6 @@ def _rerank(query: Query, chosen: Selection) -> None:
     model: Any = load_extra("CrossEncoder", RERANKER)
     logits = model.predict([(query.task, each.node.record.passages()[0][:2000]) for each in hits]) if hits else []
     for each, logit in zip(hits, logits, strict=True):
-        each.parts["reranked"] = 0.02 * float(logit)
+        each.parts["reranked"] = RANKING.reranked * float(logit)
     for name, section in chosen.sections.items():
         chosen.sections[name] = sorted(section, key=lambda each: -each.score)[: query.limit]

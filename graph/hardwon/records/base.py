@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import (
     AfterValidator,
@@ -16,6 +16,14 @@ from pydantic import (
 from pydantic_core import PydanticUndefined
 
 from hardwon.errors import InvalidInputError
+
+# An argument that pydantic turns into a list. A type checker would refuse a list[Method] for a list[Record].
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    type Many[T] = Iterable[T]
+else:
+    Many = list
 
 SYSTEM_PREFIX = "hw:"
 
@@ -118,12 +126,14 @@ class Provenance(Model):
     verifiability_latency: float = 1.0
     tool_invocations: list[ToolInvocation] = []
     sources: list[Source] = []
-    originator: Name | None = Field(None, description="The person whose words these are, if not the author.")
-    credited_to: Name | None = Field(None, description="Whom the author credits with the idea.")
-    model: str | None = Field(None, description="The model that wrote it.")
-    model_family: str | None = Field(None, description="Left out, it is the first word of the model's name.")
-    contribution: str = Field("", description="What this inscription adds to its parents.")
-    asserted: dict[str, JsonValue] = Field({}, description="What another system said of it. It confers no authority.")
+    originator: Name | None = Field(default=None, description="The person whose words these are, if not the author.")
+    credited_to: Name | None = Field(default=None, description="Whom the author credits with the idea.")
+    model: str | None = Field(default=None, description="The model that wrote it.")
+    model_family: str | None = Field(default=None, description="Left out, it is the first word of the model's name.")
+    contribution: str = Field(default="", description="What this inscription adds to its parents.")
+    asserted: dict[str, JsonValue] = Field(
+        default={}, description="What another system said of it. It confers no authority."
+    )
     synthetic: bool = False
 
 
@@ -133,8 +143,8 @@ class Record(Model):
     title: Annotated[str, Field(max_length=2000)] = ""
     text: Annotated[str, Field(max_length=1_000_000)] = ""
     tags: list[str] = []
-    context: Context = Field({}, description="Where it holds.")
-    metadata: dict[str, JsonValue] = Field({}, description="Your own JSON. The store never reads it.")
+    context: Context = Field(default={}, description="Where it holds.")
+    metadata: dict[str, JsonValue] = Field(default={}, description="Your own JSON. The store never reads it.")
     occurred_at: Time | None = None
     review_by: Time | None = None
     provenance: Provenance = Field(default_factory=Provenance)  # a shared default would be deep-copied
@@ -148,13 +158,13 @@ class Record(Model):
         """The title, or what stands in for one."""
         return self.title or first_line(self.body())
 
-    def parts(self) -> list[str]:
+    def prose(self) -> list[str]:
         """The prose that its kind adds to `text`."""
         return []
 
     def body(self) -> str:
         """The prose under the title."""
-        return "\n".join(part for part in [self.text, *self.parts()] if part)
+        return "\n".join(part for part in [self.text, *self.prose()] if part)
 
     def passages(self) -> list[str]:
         """The texts by which it is found."""

@@ -32,17 +32,19 @@ class Method(Record):
     preconditions: list[Condition] = []
     steps: list[str] = []
     expected_outputs: list[str] = []
-    dependencies: list[str] = Field([], description="Tools it needs. Link to other methods with depends_on.")
-    resource_profile: Cost = Field({}, description="The most that a run may cost, on average.")
+    dependencies: list[str] = Field(default=[], description="Tools it needs. Link to other methods with depends_on.")
+    resource_profile: Cost = Field(default={}, description="The most that a run may cost, on average.")
     failure_modes: list[str] = []
-    transfer_limits: list[Condition] = Field([], description="Where it does not carry over.")
+    transfer_limits: list[Condition] = Field(default=[], description="Where it does not carry over.")
     decision_pivots: list[str] = []
     composition: Composition | None = None
-    baseline: Id | None = Field(None, description="A method that this one must beat to be promoted.")
-    integration_cost: float = Field(0.0, description="The gain in success rate that adopting it has to pay for.")
-    files: dict[str, str] = Field({}, description="Companion files: relative path to base64 content.")
+    baseline: Id | None = Field(default=None, description="A method that this one must beat to be promoted.")
+    integration_cost: float = Field(
+        default=0.0, description="The gain in success rate that adopting it has to pay for."
+    )
+    files: dict[str, str] = Field(default={}, description="Companion files: relative path to base64 content.")
 
-    def parts(self) -> list[str]:
+    def prose(self) -> list[str]:
         return [step for step in self.steps if step not in self.text]
 
     def steps_to_show(self) -> list[str]:
@@ -62,10 +64,10 @@ class AntiPattern(Record):
     observed_harm: str = ""
     detection_method: str = ""
     corrected_approach: str = ""
-    transfer_limits: list[Condition] = Field([], description="Where the lesson does not apply.")
+    transfer_limits: list[Condition] = Field(default=[], description="Where the lesson does not apply.")
     evidence: list[str] = []
 
-    def parts(self) -> list[str]:
+    def prose(self) -> list[str]:
         return [self.failed_pattern, *(c.text for c in self.triggering_conditions), self.observed_harm]
 
     def passages(self) -> list[str]:
@@ -78,7 +80,9 @@ class Metric(Model):
     name: str
     value: float
     direction: Literal["higher", "lower"] = Field(description="Which way is better.")
-    min_delta: float | None = Field(None, description="A change within this is neutral. Default: 1% of the baseline.")
+    min_delta: float | None = Field(
+        default=None, description="A change within this is neutral. Default: 1% of the baseline."
+    )
     primary: bool = False
 
 
@@ -104,8 +108,12 @@ class Episode(Record):
     expectations: list[Expectation] = []
     diagnosis: str = ""
     rationale: str = ""
-    judgment: Judgment | None = Field(None, description="The author's own. It is flagged if the numbers disagree.")
-    baseline: Id | None = Field(None, description="The episode to judge against. Default: the trajectory's best.")
+    judgment: Judgment | None = Field(
+        default=None, description="The author's own. It is flagged if the numbers disagree."
+    )
+    baseline: Id | None = Field(
+        default=None, description="The episode to judge against. Default: the trajectory's best."
+    )
     receipt: Id | None = None
 
     def attempted(self) -> list[str]:
@@ -113,7 +121,7 @@ class Episode(Record):
         names = [a if isinstance(a, str) else _action_name(a) for a in self.actions]
         return [name for name in names if name] or [call.name for call in self.provenance.tool_invocations]
 
-    def parts(self) -> list[str]:
+    def prose(self) -> list[str]:
         return [self.task, self.diagnosis, self.rationale]
 
     def passages(self) -> list[str]:
@@ -133,14 +141,16 @@ def _action_name(action: dict[str, JsonValue]) -> str:
 class Trace(Record):
     kind: Literal["trace"] = "trace"
     intake: str = ""
-    receipt: Id | None = Field(None, description="The retrieval: the receipt of the recall that this work used.")
+    receipt: Id | None = Field(
+        default=None, description="The retrieval: the receipt of the recall that this work used."
+    )
     transformations: list[str] = []
     routing_decisions: list[str] = []
     metacognitive_review: str = ""
     packaging: str = ""
     feedback: str = ""
 
-    def parts(self) -> list[str]:
+    def prose(self) -> list[str]:
         steps = [*self.transformations, *self.routing_decisions]
         return [self.intake, *steps, self.metacognitive_review, self.packaging, self.feedback]
 
@@ -156,7 +166,7 @@ class Claim(Record):
     holder: Name | None = None
     stance: Literal["belief", "desire", "intention"] = "belief"
 
-    def parts(self) -> list[str]:
+    def prose(self) -> list[str]:
         return [" ".join(str(part) for part in (self.subject, self.attribute, self.value) if part is not None)]
 
 
@@ -174,7 +184,7 @@ class Concept(Record):
     kind: Literal["concept"] = "concept"
     definition: str = ""
 
-    def parts(self) -> list[str]:
+    def prose(self) -> list[str]:
         return [self.definition]
 
 
@@ -204,7 +214,7 @@ class Lacuna(Record):
     how_to_check: str = ""
     next_query: str = ""
 
-    def parts(self) -> list[str]:
+    def prose(self) -> list[str]:
         return [self.missing, self.next_query]
 
 
@@ -231,13 +241,13 @@ class Benchmark(Record):
     baseline: str = ""
     budget: Cost = {}
     baseline_budget: Cost = {}
-    capability: float | None = Field(None, description="The workflow's success rate.")
+    capability: float | None = Field(default=None, description="The workflow's success rate.")
     baseline_capability: float | None = None
     reliability: float | None = None
     integration_cost: float = 0.0
-    negative_slices: list[str] = Field([], description="Where the workflow did worse.")
+    negative_slices: list[str] = Field(default=[], description="Where the workflow did worse.")
 
-    def parts(self) -> list[str]:
+    def prose(self) -> list[str]:
         return [self.workflow, self.baseline, *self.negative_slices]
 
 

@@ -24,13 +24,13 @@ class Backing(Model):
 def failures_behind(view: View, lesson: Node) -> list[Node]:
     direct = [*view.many(lesson.targets("derived_from")).values(), *view.pointing_at([lesson.id], "supports")]
     linked = {each.id: each for each in [*direct, *tracks.drawn_on(view, lesson)]}.values()
-    return [each for each in linked if tracks.counts(each) and each.state["outcome"] != "success"]
+    return [each for each in linked if tracks.counts(each) and each.state.outcome != "success"]
 
 
 def _of_episodes(outcomes: list[Node], trials: list[Node], supporting: list[Node]) -> Backing:
     return Backing(
-        reporters=len({each.state["author"] for each in trials}),
-        supporters=len({each.state["author"] for each in supporting}),
+        reporters=len({each.state.author for each in trials}),
+        supporters=len({each.state.author for each in supporting}),
         outcomes=len(outcomes),
         without_receipt=sum(not tracks.has_receipt(each) for each in outcomes),
     )
@@ -40,17 +40,17 @@ def backing(view: View, node: Node) -> Backing:
     if node.kind == "anti_pattern":
         failures = failures_behind(view, node)
         return _of_episodes(failures, failures, failures)
-    if not tracks.knows_reporters(node):
+    if not node.track.knows_reporters:
         outcomes = [
             each for each in view.pointing_at([node.id], "used") if tracks.counts(each) and tracks.operational(each)
         ]
-        trials = [each for each in outcomes if node.id in each.state.get("trial_of", ())]
-        return _of_episodes(outcomes, trials, [each for each in trials if each.state["outcome"] == "success"])
-    track = node.state.get("track", {})
-    successes = track.get("reporters", {}).values()
+        trials = [each for each in outcomes if node.id in each.state.trial_of]
+        return _of_episodes(outcomes, trials, [each for each in trials if each.state.outcome == "success"])
+    track = node.track
+    successes = track.reporters.values()
     return Backing(
         reporters=len(successes),
         supporters=sum(count > 0 for count in successes),
-        outcomes=track.get("attempts", 0),
-        without_receipt=track.get("without_receipt", 0),
+        outcomes=track.attempts,
+        without_receipt=track.without_receipt or 0,
     )

@@ -25,7 +25,7 @@ class Comparison(Model):
 
 
 def trials(view: View, id: str) -> list[Node]:
-    return [node for node in view.pointing_at([id], "used") if id in node.state.get("trial_of", ())]
+    return [node for node in view.pointing_at([id], "used") if id in node.state.trial_of]
 
 
 def mean_cost(episodes: list[Node]) -> Cost:
@@ -38,10 +38,10 @@ def mean_cost(episodes: list[Node]) -> Cost:
 
 def compare(view: View, a: str, b: str) -> Comparison:
     tried = [trials(view, a), trials(view, b)]
-    first, second = ({tracks.occasion(n)[0]: n.state["outcome"] == "success" for n in reversed(each)} for each in tried)
+    first, second = ({tracks.occasion(n)[0]: n.state.outcome == "success" for n in reversed(each)} for each in tried)
     shared = first.keys() & second.keys()
     only_a, only_b = (sum(x[task] and not y[task] for task in shared) for x, y in ((first, second), (second, first)))
-    track_a, track_b = (tracks.summary(view[id].state.get("track", {})) for id in (a, b))
+    track_a, track_b = (tracks.summary(view[id].track) for id in (a, b))
     if paired := len(shared) >= 5:
         gain, (low, high) = (only_a - only_b) / len(shared), statistics.interval(only_a, only_a + only_b)
         better = a if low > 0.5 else b if high < 0.5 else None

@@ -10,6 +10,11 @@ from hardwon.records.base import SYSTEM_PREFIX, Record
 from hardwon.records.conditions import canonical, differing
 from hardwon.records.kinds import Claim
 from hardwon.records.node import Node
+from hardwon.records.state import (
+    Dispute,
+    Reception,
+    Standing,
+)
 
 Cause = Literal["declared", "challenge", "value", "warning", "fork", "suspected"]
 _NEGATIONS = {"not", "no", "never", "cannot", "without", "none", "nobody", "nothing", "neither"}
@@ -20,45 +25,45 @@ _NAMING = set("version v release step node host server shard ticket issue order 
 
 def sides(view: View, conflict: Node) -> list[Node]:
     """The records that an open conflict sets against each other now. With fewer than two, it is dormant."""
-    if conflict.state.get("resolution"):
+    if conflict.state.resolution:
         return []
-    live = [node for node in view.many(conflict.state["members"]).values() if node.live]
+    live = [node for node in view.many(conflict.state.members).values() if node.live]
     return sorted(live, key=lambda node: node.seq) if len(live) > 1 else []
 
 
 def with_members(view: View, nodes: Iterable[Node]) -> Iterator[Node]:
     """The same nodes. The members of the conflicts among them are fetched a batch at a time, not one by one."""
     for batch in batched(nodes, 100):
-        view.many(member for node in batch for member in node.state.get("members", ()))
+        view.many(member for node in batch for member in node.state.members)
         yield from batch
 
 
 def open_conflicts(view: View, nodes: Iterable[Node]) -> list[Node]:
-    conflicts = view.many(id for node in nodes for id, is_open in node.state.get("conflicts", {}).items() if is_open)
+    conflicts = view.many(id for node in nodes for id, is_open in node.state.conflicts.items() if is_open)
     return [conflict for conflict in with_members(view, conflicts.values()) if sides(view, conflict)]
 
 
 def join(change: Change, conflict: str, members: Iterable[str]) -> None:
-    members = [id for id in members if id not in change[conflict].state["members"]]
-    change.update(conflict, "joined", members=dict.fromkeys(members, True))
+    members = [id for id in members if id not in change[conflict].state.members]
+    change.update(conflict, "joined", Dispute(members=dict.fromkeys(members, True)))
     for id in members:
-        change.update(id, "conflicted", conflicts={conflict: True})
+        change.update(id, "conflicted", Reception(conflicts={conflict: True}))
 
 
 def raise_conflict(change: Change, cause: Cause, members: list[str], after: Sequence[str] = ()) -> None:
     """Open one, unless these records have had it before. It opens again only `after` rulings that no longer hold."""
     id = f"{SYSTEM_PREFIX}conflict:{change.key(cause, sorted(members), *sorted(after))[:12]}"
     if not change.get(id):
-        change.create(id, "conflict", {}, cause=cause, members=dict.fromkeys(members, True))
+        change.create(id, "conflict", {}, Dispute(cause=cause, members=dict.fromkeys(members, True)))
         for member in members:
-            change.update(member, "conflicted", conflicts={id: True})
+            change.update(member, "conflicted", Reception(conflicts={id: True}))
 
 
 def gather(change: Change, cause: Cause, members: list[str]) -> None:
     """Join the open conflict of this cause that any of them is in, or open one."""
-    marks = (node.state.get("conflicts", {}) for node in change.many(members).values())
+    marks = (node.state.conflicts for node in change.many(members).values())
     known = change.many(id for each in marks for id, is_open in each.items() if is_open)
-    if running := next((conflict for conflict in known.values() if conflict.state["cause"] == cause), None):
+    if running := next((conflict for conflict in known.values() if conflict.state.cause == cause), None):
         join(change, running.id, members)
     else:
         raise_conflict(change, cause, members)
@@ -92,7 +97,7 @@ def stand(node: Node) -> str:
 
 
 def opposed(conflict: Node, one: Node, other: Node) -> bool:
-    if conflict.state["cause"] == "value":
+    if conflict.state.cause == "value":
         return stand(one) != stand(other) and overlap(one.record, other.record)
     return one.id != other.id
 
@@ -101,22 +106,22 @@ def compare_values(change: Change, node: Node) -> None:
     """Claims that disagree on one attribute share one conflict, however many they are."""
     family = change.find("family", node.keys["family"])
     rivals = [n for n in family if n.live and _value(n) != _value(node) and overlap(node.record, n.record)]
-    known = change.many(id for rival in rivals for id in rival.state.get("conflicts", ()))
-    disputes = [conflict for conflict in known.values() if conflict.state["cause"] == "value"]
+    known = change.many(id for rival in rivals for id in rival.state.conflicts)
+    disputes = [conflict for conflict in known.values() if conflict.state.cause == "value"]
     overturned = []
-    for settled in (conflict for conflict in disputes if conflict.state.get("resolution") in ("keep", "dismiss")):
-        members = change.many(settled.state["members"])
+    for settled in (conflict for conflict in disputes if conflict.state.resolution in ("keep", "dismiss")):
+        members = change.many(settled.state.members)
         alike = [member for member in members.values() if _value(member) == _value(node)]
-        if alike and any(each.state.get("reinstated_at", 0) >= settled.position for each in [node, *alike]):
+        if alike and any(each.state.reinstated_at >= settled.position for each in [node, *alike]):
             overturned.append(settled.id)
         elif alike:
             rivals = [rival for rival in rivals if rival.id not in members]
-            kept = members.get(settled.state.get("kept", ""))
+            kept = members.get(settled.state.kept or "")
             if kept and kept.live and _value(kept) != _value(node):  # the curator has ruled on this value
-                change.update(node.id, "overruled", status="deprecated", replacement=kept.id)
+                change.update(node.id, "overruled", Standing(status="deprecated", replacement=kept.id))
                 return
     ids = [node.id, *(rival.id for rival in rivals)]
-    running = next((c for c in disputes if not c.state.get("resolution") and c.state["members"].keys() & ids), None)
+    running = next((c for c in disputes if not c.state.resolution and c.state.members.keys() & ids), None)
     if rivals and running:
         join(change, running.id, ids)
     elif rivals:
@@ -164,6 +169,6 @@ def suspect(change: Change, node: Node, others: Iterable[Node]) -> None:
 
 def _compared(one: Node, other: Node) -> bool:
     """Claims with subjects and values are compared by those, and records already in a conflict need no suspicion."""
-    shared = one.state.get("conflicts", {}).keys() & other.state.get("conflicts", {}).keys()
+    shared = one.state.conflicts.keys() & other.state.conflicts.keys()
     subjects = {canonical(subject) for node in (one, other) if (subject := node.content.get("subject"))}
     return bool(shared) or len(subjects) > 1 or ("family" in one.keys and "family" in other.keys)

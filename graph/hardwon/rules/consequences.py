@@ -10,6 +10,11 @@ from typing import cast
 from hardwon.ledger import Change
 from hardwon.records.kinds import Objection
 from hardwon.records.node import RELIANCE, Node
+from hardwon.records.state import (
+    Reception,
+    Standing,
+    Versions,
+)
 from hardwon.rules import conflicts, gate, judgment, provenance, tracks
 
 
@@ -36,9 +41,9 @@ def count(change: Change, episode: Node) -> None:
 def auto_promote(change: Change, methods: Iterable[Node]) -> None:
     for method in methods if change.policy.auto_promote else ():
         # A curator's demotion is not overturned by the next report.
-        untouched = method.state["status"] == "candidate" and "promoted_at" not in method.state
-        if untouched and method.state.get("verdict") == "ready" and gate.evaluate(change, method).passed:
-            change.update(method.id, "promoted", **gate.promotion(change, method))
+        untouched = method.state.status == "candidate" and not method.state.promoted_at
+        if untouched and method.state.verdict == "ready" and gate.evaluate(change, method).passed:
+            change.update(method.id, "promoted", gate.promotion(change, method))
 
 
 def of_standing(change: Change, ids: Collection[str]) -> None:
@@ -52,23 +57,25 @@ def of_standing(change: Change, ids: Collection[str]) -> None:
             _influence(change, change[node.id])
             episodes += [node] if node.kind == "episode" else []
     judgment.judge_again(change, episodes)
-    drafts = versions_from(change, [node.state["distilled"] for node in episodes if "distilled" in node.state])
+    drafts = versions_from(change, [node.state.distilled for node in episodes if node.state.distilled])
     used = [method for node in episodes for method in tracks.methods_used(change, node)]
     tracks.recount(change, sorted({node.id for node in [*used, *drafts] if node.kind == "method"}))
 
 
 def revalidate(change: Change, id: str) -> None:
-    change.update(id, "validated", validation_state=provenance.validation_state(change[id].state))
+    change.update(id, "validated", Standing(validation_state=provenance.validation_state(change[id].state)))
 
 
 def _succeed(change: Change, node: Node) -> None:
     """A version displaces its parent while it stands, or while a later version of it does."""
     for parent in change.many(node.targets("supersedes")).values():
-        withheld = any(node.state.get(mark) for mark in ("proposal", "retracted", "quarantined"))
-        stands = not withheld or bool(node.state.get("successors"))
-        if stands == (node.id in parent.state.get("successors", ())):
+        withheld = node.state.proposal or node.state.retracted or node.state.quarantined
+        stands = not withheld or bool(node.state.successors)
+        if stands == (node.id in parent.state.successors):
             continue
-        parent = change.update(parent.id, "superseded" if stands else "revived", successors={node.id: stands or None})
+        parent = change.update(
+            parent.id, "superseded" if stands else "revived", Versions(successors={node.id: stands or None})
+        )
         revalidate(change, parent.id)
         _influence(change, change[parent.id])
         _succeed(change, parent)
@@ -77,17 +84,15 @@ def _succeed(change: Change, node: Node) -> None:
 
 
 def _hand_down_dissent(change: Change, parent: Node, node: Node) -> None:
-    change.update(
-        node.id, "inherited", warnings=parent.state.get("warnings", {}), objections=parent.state.get("objections", {})
-    )
+    change.update(node.id, "inherited", Reception(warnings=parent.state.warnings, objections=parent.state.objections))
     revalidate(change, node.id)
 
 
 def _hand_down_conflicts(change: Change, parent: Node, node: Node) -> None:
-    for conflict, is_open in parent.state.get("conflicts", {}).items():
+    for conflict, is_open in parent.state.conflicts.items():
         if is_open:
             conflicts.join(change, conflict, [node.id])
-    if len(parent.state["successors"]) > 1:
+    if len(parent.state.successors) > 1:
         heads = [each.id for each in versions_from(change, [parent.id]) if each.live]
         if len(heads) > 1:
             conflicts.gather(change, "fork", heads)
@@ -100,15 +105,15 @@ def versions_from(change: Change, ids: Sequence[str]) -> list[Node]:
 def _influence(change: Change, node: Node) -> None:
     live = node.live or None
     for method in versions_from(change, node.targets("warns_against")):
-        fresh = live and node.id not in (*method.state.get("warnings", ()), *method.state.get("shown", ()))
-        change.update(method.id, "warned", warnings={node.id: live})
+        fresh = live and node.id not in (*method.state.warnings, *method.state.shown)
+        change.update(method.id, "warned", Reception(warnings={node.id: live}))
         applies = conflicts.overlap(method.record, node.record)
-        if fresh and applies and method.live and method.state["status"] == "promoted":
+        if fresh and applies and method.live and method.state.status == "promoted":
             conflicts.raise_conflict(change, "warning", [method.id, node.id])
     if node.kind == "objection":
         _object(change, node)
-    if target := node.state.get("corroborates"):
-        change.update(target, "corroborated", corroborations={node.id: live})
+    if target := node.state.corroborates:
+        change.update(target, "corroborated", Reception(corroborations={node.id: live}))
         revalidate(change, target)
     for claim in change.many(node.targets("supports")).values():
         if claim.kind == "claim":
@@ -125,17 +130,17 @@ def _influence(change: Change, node: Node) -> None:
 def _object(change: Change, node: Node) -> None:
     objection = cast("Objection", node.record)
     weight = objection.severity if objection.force == "objection" else objection.force
-    settled = False in node.state.get("conflicts", {}).values()
+    settled = False in node.state.conflicts.values()
     stands = node.live and not settled
     for target in versions_from(change, node.targets("about")):
-        change.update(target.id, "objected", objections={node.id: weight if stands else None})
+        change.update(target.id, "objected", Reception(objections={node.id: weight if stands else None}))
         revalidate(change, target.id)
-        if stands and weight == "challenge" and target.live and not change[node.id].state.get("conflicts"):
+        if stands and weight == "challenge" and target.live and not change[node.id].state.conflicts:
             conflicts.raise_conflict(change, "challenge", [target.id, node.id])
 
 
 def _renew(change: Change, claim: Node) -> None:
     """Fresh evidence renews a claim. Its own descendants and made-up records are not evidence."""
     support = (n for n in change.pointing_at([claim.id], "supports") if n.live and not n.record.provenance.synthetic)
-    times = [n.state["began_at"] for n in support if n.state["origin"] != claim.state["origin"]]
-    change.update(claim.id, "renewed", renewed_at=max(times, default=None))
+    times = [n.state.began_at for n in support if n.state.origin != claim.state.origin]
+    change.update(claim.id, "renewed", Reception(renewed_at=max(times, default=None)))

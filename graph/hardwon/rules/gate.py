@@ -1,12 +1,17 @@
 """The checks that stand between a candidate and its promotion."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import cast
 
 from hardwon.ledger import Change, View
 from hardwon.records.base import Model
 from hardwon.records.kinds import AntiPattern, Benchmark, Cost, Method
 from hardwon.records.node import Node
+from hardwon.records.state import (
+    Evidence,
+    Standing,
+    State,
+)
 from hardwon.rules import conflicts, statistics, tracks
 from hardwon.rules.backing import Backing, backing, failures_behind
 from hardwon.rules.comparison import compare
@@ -33,7 +38,7 @@ def _outspends(budget: Cost, other: Cost) -> bool:
 
 def _gains(view: View, node: Node) -> Iterator[tuple[bool, str]]:
     method = cast("Method", node.record)
-    if method.baseline and not view[method.baseline].state.get("track", {}).get("trials"):
+    if method.baseline and not view[method.baseline].track.trials:
         yield False, f"its baseline {method.baseline} has no trials to compare with"
     elif method.baseline:
         result = compare(view, node.id, method.baseline)
@@ -54,7 +59,7 @@ def _gains(view: View, node: Node) -> Iterator[tuple[bool, str]]:
 
 
 def _unready(view: View, node: Node) -> Iterator[str]:
-    method, spent = cast("Method", node.record), node.state.get("track", {}).get("cost", {})
+    method, spent = cast("Method", node.record), node.track.cost
     for resource, limit in method.resource_profile.items():
         total, runs = spent.get(tracks.resource_key(view, resource), (0, 1))
         if total / runs > limit:
@@ -73,19 +78,17 @@ def _unready(view: View, node: Node) -> Iterator[str]:
 
 def _disputes(view: View, node: Node) -> Iterator[str]:
     yield from (
-        f"conflict {c.id} is open" for c in conflicts.open_conflicts(view, [node]) if c.state["cause"] != "suspected"
+        f"conflict {c.id} is open" for c in conflicts.open_conflicts(view, [node]) if c.state.cause != "suspected"
     )
-    yield from (
-        f"objection {id} is severe" for id, force in node.state.get("objections", {}).items() if force == "severe"
-    )
-    if node.state.get("undermined"):
+    yield from (f"objection {id} is severe" for id, force in node.state.objections.items() if force == "severe")
+    if node.state.undermined:
         yield "it rests on a retracted or deprecated record"
 
 
 def _untested_warnings(view: View, node: Node) -> Iterator[str]:
-    for warning in view.many(node.state.get("warnings", ())).values():
-        serious = warning.state.get("status") == "promoted" or warning.state.get("corroborations")
-        if warning.live and serious and warning.id not in node.state.get("shown", ()):
+    for warning in view.many(node.state.warnings).values():
+        serious = warning.state.status == "promoted" or warning.state.corroborations
+        if warning.live and serious and warning.id not in node.state.shown:
             tests = view.pointing_at([warning.id], "about")
             if not any(tracks.teaches(test) and node.id in test.targets("used") for test in tests):
                 yield f"no later success with this method is linked `about` {warning.id}"
@@ -97,20 +100,20 @@ def _listed(name: str, problems: Iterator[str], otherwise: str) -> Check:
 
 
 def _method_checks(view: View, node: Node, gains: list[tuple[bool, str]]) -> list[Check]:
-    track, needed = node.state.get("track", {}), tracks.threshold(view, node)
-    figures, falling = tracks.summary(track), track.get("alarm", 0) >= statistics.ALARM
+    track, needed = node.track, tracks.threshold(view, node)
+    figures, falling = tracks.summary(track), track.alarm >= statistics.ALARM
     reliability = (
         f"{figures.successes} of {figures.trials} trials succeeded; lower bound {figures.low:.2f}, needs {needed:.2f}"
     )
-    tasks, days = len(track.get("tasks", ())), len(track.get("days", ()))
+    tasks, days = len(track.tasks), len(track.days)
     breadth = f"{tasks} tasks, {days} days (counted up to {tracks.BREADTH_KEPT}); needs {view.policy.breadth} of either"
     return [
         Check(
             name="reliability",
             passed=figures.low >= needed and not falling,
-            detail=reliability + "; recent outcomes have fallen" * falling,
+            detail=f"{reliability}; recent outcomes have fallen" if falling else reliability,
         ),
-        Check(name="breadth", passed=tracks.breadth(track) >= view.policy.breadth, detail=breadth),
+        Check(name="breadth", passed=track.breadth >= view.policy.breadth, detail=breadth),
         Check(
             name="net_gain",
             passed=not gains or any(ok for ok, _ in gains),
@@ -125,7 +128,7 @@ def _method_checks(view: View, node: Node, gains: list[tuple[bool, str]]) -> lis
 def _anti_pattern_checks(view: View, node: Node) -> list[Check]:
     lesson = cast("AntiPattern", node.record)
     failures = len(failures_behind(view, node))
-    stated = len(lesson.evidence) + len(node.state.get("corroborations", ()))
+    stated = len(lesson.evidence) + len(node.state.corroborations)
     missing = (
         f"it states no {name.replace('_', ' ')}"
         for name in ("observed_harm", "corrected_approach")
@@ -143,7 +146,7 @@ def _anti_pattern_checks(view: View, node: Node) -> list[Check]:
 
 
 def evaluate(view: View, node: Node) -> Gate:
-    if node.lane in (None, "quarantined") or node.state.get("quarantined"):
+    if node.lane in (None, "quarantined") or node.state.quarantined:
         return Gate(
             id=node.id,
             passed=False,
@@ -160,13 +163,11 @@ def evaluate(view: View, node: Node) -> Gate:
     return Gate(id=node.id, passed=passed, checks=checks, backing=backing(view, node), amplifies=amplifies)
 
 
-def promotion(change: Change, node: Node) -> dict[str, Any]:
-    """Promotion settles the warnings that it showed, and restarts the watch for a fall."""
-    shown = sorted(node.state.get("warnings", ()))
-    return {
-        "status": "promoted",
-        "promoted_at": change.head.seq,
-        "shown": shown,
-        "degraded": None,
-        "track": {"alarm": None},
-    }
+def fresh_watch(change: Change) -> State:
+    """The watch for a fall starts again from here."""
+    return Standing(promoted_at=change.head.seq) | Evidence(degraded=False, track={"alarm": None})
+
+
+def promotion(change: Change, node: Node) -> State:
+    """Promotion settles the warnings that it showed."""
+    return Standing(status="promoted", shown=sorted(node.state.warnings)) | fresh_watch(change)

@@ -10,6 +10,9 @@ import numpy as np
 from hardwon.ledger import Change, View
 from hardwon.records.base import Record
 from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.state import (
+    Authorship,
+)
 from hardwon.rules import conflicts
 from hardwon.search import scoring, text
 from hardwon.search.embedding import Embedder
@@ -78,7 +81,7 @@ def novelty(near: Sequence[Near]) -> float:
 def descent(node: Node, earlier: Node, near: Near) -> float:
     """How likely it is that a record restates an earlier one: more so with a like headline, and soon after it."""
     one, other = (set(text.words(each.headline)) for each in (node, earlier))
-    times = [datetime.fromisoformat(each.state["began_at"]) for each in (node, earlier)]
+    times = [datetime.fromisoformat(each.state.began_at) for each in (node, earlier)]
     return (
         near.likeness
         + 0.4 * len(one & other) / max(1, len(one), len(other))
@@ -100,17 +103,17 @@ def compare(change: Change, node: Node, near: Sequence[Near]) -> None:
     peers = [other for other in others if other.kind == node.kind]
     opposed = [other for other in peers if conflicts.seem_to_contradict(said, conflicts.statement(other.record))]
     conflicts.suspect(change, node, opposed)
-    if node.targets(*ANCESTRY) or change[node.id].state.get("conflicts") or opposed:
+    if node.targets(*ANCESTRY) or change[node.id].state.conflicts or opposed:
         return
     for other in sorted(others, key=lambda other: other.seq):
         same = close[other.id] >= RESTATES and _names(other.record) == _names(node.record)
         # Repeating oneself takes no one's credit, but two copies of a method split its evidence.
-        matters = other.state["originator"] != node.state["originator"] or "status" in node.state
+        matters = other.state.originator != node.state.originator or node.state.status
         if (
             same
             and matters
             and other.id not in node.targets("supports")
             and conflicts.overlap(node.record, other.record)
         ):
-            change.update(node.id, "compared", restates=other.id)
+            change.update(node.id, "compared", Authorship(restates=other.id))
             return

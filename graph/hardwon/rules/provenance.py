@@ -2,59 +2,68 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from hardwon.ledger import Change, View
 from hardwon.records.base import Access, Position, Record
 from hardwon.records.conditions import canonical
-from hardwon.records.node import ANCESTRY, Node, State, Trust, ValidationState
+from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.state import (
+    Authorship,
+    Flag,
+    State,
+    Trust,
+    Trustworthiness,
+    ValidationState,
+)
 from hardwon.rules.sources import source_id
 
 _TRUST: tuple[Trust, ...] = ("external", "internal", "verified")
 
 
-def inherited(view: View, id: str, state: State) -> dict[str, Any]:
+def inherited(view: View, id: str, state: State) -> State:
     """Trust, quarantine and origin, from the record's own marks and its parents'."""
-    links = state.get("links", {})
+    links = state.links
     parents = list(view.many(to for type_ in ANCESTRY for to in links.get(type_, ())).values())
     needs = view.many(links.get("depends_on", ())).values()
-    trusts: list[Trust] = ["external" if state.get("external") else "internal", *(p.state["trust"] for p in parents)]
-    tainted = state.get("external") or any(parent.state.get("quarantined") for parent in parents)
-    fallen = any(each.state.get("retracted") or each.state.get("undermined") for each in [*parents, *needs])
-    fallen = fallen or any(each.state.get("status") == "deprecated" for each in needs)
-    fields: dict[str, Any] = {
-        "trust": "verified" if state.get("crystallized") else min(trusts, key=_TRUST.index),
-        "quarantined": bool(tainted) and not state.get("released"),
-        "undermined": fallen and not state.get("cleared"),
-    }
+    trusts: list[Trust] = ["external" if state.external else "internal", *(p.state.trust for p in parents)]
+    tainted = state.external or any(parent.state.quarantined for parent in parents)
+    fallen = any(each.state.retracted or each.state.undermined for each in [*parents, *needs])
+    fallen = fallen or any(each.state.status == "deprecated" for each in needs)
+    origin = _origin(id, state, parents)
+    return origin | Trustworthiness(
+        trust="verified" if state.crystallized else min(trusts, key=_TRUST.index),
+        quarantined=tainted and not state.released,
+        undermined=fallen and not state.cleared,
+        flags={"wrong_credit": state.credited not in (None, origin.originator) or None},
+    )
+
+
+def _origin(id: str, state: State, parents: Sequence[Node]) -> Authorship:
     if not parents:
-        speaker = state.get("speaker", state["author"])
-        asserted = speaker != state["author"] and not state.get("confirmed")
-        return fields | {
-            "origin": id,
-            "origin_at": state["began_at"],
-            "originator": speaker,
-            "asserted": asserted,
-            "hops": None,
-        }
-    first = min(parents, key=lambda parent: parent.state["origin_at"]).state
-    hops = 1 + max(parent.state.get("hops", 0) for parent in parents)
-    return fields | {key: first.get(key) for key in ("origin", "origin_at", "originator", "asserted")} | {"hops": hops}
+        speaker = state.speaker or state.author
+        asserted = speaker != state.author and not state.confirmed
+        return Authorship(origin=id, origin_at=state.began_at, originator=speaker, asserted=asserted, hops=None)
+    first = min(parents, key=lambda parent: parent.state.origin_at).state
+    return Authorship(
+        origin=first.origin,
+        origin_at=first.origin_at,
+        originator=first.originator,
+        asserted=first.asserted,
+        hops=1 + max(parent.state.hops or 0 for parent in parents),
+    )
 
 
 def inherit(change: Change, node: Node) -> Node:
-    fields = inherited(change, node.id, node.state)
-    wrong = node.state.get("credited") not in (None, fields["originator"])
-    return change.update(node.id, "inherited", **fields, flags={"wrong_credit": wrong or None})
+    return change.update(node.id, "inherited", inherited(change, node.id, node.state))
 
 
 def validation_state(state: State) -> ValidationState:
-    forces = set(state.get("objections", {}).values())
-    if state.get("crystallized"):
-        return "revised" if state.get("successors") else "crystallized"
+    forces = set(state.objections.values())
+    if state.crystallized:
+        return "revised" if state.successors else "crystallized"
     if "challenge" in forces:
         return "contested"
-    return "corroborated" if state.get("corroborations") else "contested" if "qualification" in forces else "nascent"
+    return "corroborated" if state.corroborations else "contested" if "qualification" in forces else "nascent"
 
 
 def first_hand(record: Record) -> bool:
@@ -63,9 +72,10 @@ def first_hand(record: Record) -> bool:
     return any(not call.error for call in provenance.tool_invocations) or any(s.primary for s in provenance.sources)
 
 
-def borne_out(view: View, record: Record, parents: Sequence[Node]) -> tuple[Position, Access, dict[str, bool]]:
+def borne_out(view: View, record: Record, parents: Sequence[Node]) -> tuple[Position, Access, dict[Flag, bool]]:
     """The position and access that count, and a flag for each declaration that does not."""
-    flags, access = {}, record.provenance.ground_truth_access
+    flags: dict[Flag, bool] = {}
+    access = record.provenance.ground_truth_access
     position = record.provenance.epistemic_position or (
         "autologous" if record.kind in ("origin", "episode") else "heterologous"
     )
@@ -73,7 +83,7 @@ def borne_out(view: View, record: Record, parents: Sequence[Node]) -> tuple[Posi
         access, flags["ungrounded"] = "indirect", True
     if position == "panlogous" and not _earned_panlogous(view, record):
         position, flags["unearned_panlogous"] = "heterologous", True
-    relays = record.kind != "episode" and not first_hand(record) and any(p.state["author"] != view.me for p in parents)
+    relays = record.kind != "episode" and not first_hand(record) and any(p.state.author != view.me for p in parents)
     if position == "autologous" and relays:
         position, flags["relayed"] = "heterologous", True
     return position, access, flags
@@ -93,10 +103,10 @@ def _earned_panlogous(view: View, record: Record) -> bool:
     confirmed = (
         n
         for n in view.find("author", view.me)
-        if n.live and n.state["validation_state"] in ("corroborated", "crystallized")
+        if n.live and n.state.validation_state in ("corroborated", "crystallized")
     )
     return {"autologous", "heterologous"} <= {
-        n.state["position"] for n in confirmed if _topics(n.record) & _topics(record)
+        n.state.position for n in confirmed if _topics(n.record) & _topics(record)
     }
 
 
@@ -109,11 +119,11 @@ def dependence(view: View, target: Node, evidence: Record) -> str | None:
     """Why this evidence, from the caller, would not confirm the target independently. None if it would."""
     chain = view.walk([target.id], ANCESTRY, inward=False)
     grounds = view.walk(evidence.targets(*ANCESTRY), ANCESTRY, inward=False)
-    if target.state["author"] == view.me:
+    if target.state.author == view.me:
         return "you are its author"
-    if any(view.me in (node.state["author"], node.state["originator"]) for node in chain):
+    if any(view.me in (node.state.author, node.state.originator) for node in chain):
         return "you contributed to its chain"
-    if any(node.state["author"] == view.me for node in view.walk([target.id], ANCESTRY, inward=True)):
+    if any(node.state.author == view.me for node in view.walk([target.id], ANCESTRY, inward=True)):
         return "you wrote a record that descends from it"
     if target.id in {node.id for node in grounds}:
         return "your evidence descends from it"

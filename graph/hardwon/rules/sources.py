@@ -20,7 +20,7 @@ def _locate(uri: str) -> tuple[str, str, str]:
 def source_id(view: View, uri: str) -> str:
     host, path, query = _locate(uri)
     id = f"{SYSTEM_PREFIX}source:{view.key(host.removeprefix('www.'), path, query)}"
-    while (node := view.get(id)) and node.state.get("erased"):  # cited again after an erasure, it is a new node
+    while (node := view.get(id)) and node.state.erased:  # cited again after an erasure, it is a new node
         id += "+"
     return id
 

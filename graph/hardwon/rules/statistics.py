@@ -2,9 +2,10 @@
 
 from functools import lru_cache
 from math import log
-from typing import Any
 
 import numpy as np
+
+from hardwon.records.track import Track
 
 E_VALUE = 20  # by Ville's inequality, a bound is ever wrong with probability at most 1 in 20
 ALARM = 7.0
@@ -26,17 +27,16 @@ def interval(successes: int, trials: int) -> tuple[float, float]:
     return lower_bound(successes, trials - successes), round(1 - lower_bound(trials - successes, successes), 4)
 
 
-def observe(track: dict[str, Any], success: bool, watched: bool = True) -> None:
+def observe(track: Track, success: bool, watched: bool = True) -> None:
     """Count an operational outcome, and step a CUSUM that tests the usual success rate against a fall to under half."""
-    attempts, passes = track.get("attempts", 0) - track.get("unwatched", 0), track.get("passes", 0)
-    track["attempts"] = track.get("attempts", 0) + 1
+    rate_so_far = (track.passes + 1) / (track.attempts - track.unwatched + 2)
+    track.attempts += 1
     if not watched:
-        track["unwatched"] = track.get("unwatched", 0) + 1
+        track.unwatched += 1
         return
-    track["passes"] = passes + success
-    if not track.get("alarm"):  # the usual rate stands still while an alarm builds up
-        track["usual"] = round(min(max((passes + 1) / (attempts + 2), 0.6), 0.85), 2)
-    usual, fallen = track["usual"], 0.47 * track["usual"]
-    step = log(fallen / usual) if success else log((1 - fallen) / (1 - usual))
-    alarm = min(max(track.get("alarm", 0) + step, 0.0), 1.5 * ALARM)  # the ceiling lets a mended method recover
-    track["alarm"] = round(alarm, 4)
+    track.passes += success
+    if not track.alarm:  # the usual rate stands still while an alarm builds up
+        track.usual = round(min(max(rate_so_far, 0.6), 0.85), 2)
+    fallen = 0.47 * track.usual
+    step = log(fallen / track.usual) if success else log((1 - fallen) / (1 - track.usual))
+    track.alarm = round(min(max(track.alarm + step, 0.0), 1.5 * ALARM), 4)  # the ceiling lets a mended method recover

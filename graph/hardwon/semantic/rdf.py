@@ -8,14 +8,21 @@ from urllib.parse import quote
 import orjson
 from pydantic import BaseModel
 from pydantic.alias_generators import to_camel, to_pascal
-from rdflib import RDF, BNode, Literal, Namespace, URIRef
+from rdflib import PROV, RDF, BNode, Literal, Namespace, URIRef
 from rdflib.term import Node as Term
 
-from hardwon.records.base import Provenance, Record
+from hardwon.records.base import Provenance, Record, ToolInvocation
 
 HW = Namespace("https://hardwon.example/ns#")
 Triple = tuple[Term, Term, Term]
 _OPAQUE = {"metadata", "asserted", "arguments", "result", "files"}
+ORDERED = {
+    "steps": HW.step,
+    "actions": HW.action,
+    "transformations": HW.transformation,
+    "routing_decisions": HW.routingDecision,
+}
+"""RDF has no order and no repeats, so each entry of these lists is also an item with a position."""
 
 
 def iri(space: str, id: str) -> URIRef:
@@ -41,13 +48,35 @@ def items(value: Any) -> int:
     return len(value) if isinstance(value, dict) else 0
 
 
-def triples(space: str, id: str, record: Record) -> Iterator[Triple]:
+def classes(kind: str) -> list[URIRef]:
+    """All of them, since SHACL and SPARQL infer nothing."""
+    found = [kind_class(kind), HW.Record, PROV.Entity]
+    return [*found, PROV.Plan] if kind == "method" else found
+
+
+def named(subject: Term, kind: str) -> Iterator[Triple]:
+    """What is known of a record without reading it."""
+    yield from ((subject, RDF.type, each) for each in classes(kind))
+    yield subject, HW.kind, Literal(kind)
+
+
+def triples(space: str, id: str, record: Record, ordered: bool = True) -> Iterator[Triple]:
     subject = iri(space, id)
-    yield subject, RDF.type, HW.Record
-    yield subject, RDF.type, kind_class(record.kind)
+    yield from ((subject, RDF.type, each) for each in classes(record.kind))
+    if ordered:
+        yield from _items(subject, record)
     for link in record.links:
         yield subject, predicate(link.type), iri(space, link.to)
     yield from _fields(subject, record)
+
+
+def _items(subject: Term, record: Record) -> Iterator[Triple]:
+    for field, verb in ORDERED.items():
+        for position, value in enumerate(getattr(record, field, ()), 1):
+            yield subject, verb, (item := BNode())
+            yield item, RDF.type, HW.Item
+            yield item, HW.position, Literal(position)
+            yield from _value(item, HW.value, value)
 
 
 def _fields(subject: Term, model: BaseModel) -> Iterator[Triple]:
@@ -61,17 +90,22 @@ def _fields(subject: Term, model: BaseModel) -> Iterator[Triple]:
         elif isinstance(value, dict):
             for key, item in value.items():
                 yield subject, predicate(field), (pair := BNode())
+                yield pair, RDF.type, HW.Pair
                 yield pair, HW.key, Literal(key)
                 yield pair, HW.value, Literal(item)
+        elif field == "about":  # an expectation's. `hw:about` is the link between records
+            yield subject, HW.expectationAbout, Literal(value)
         else:
-            for item in value if isinstance(value, list) else [value]:
-                yield from _value(subject, predicate(field), item)
+            for position, item in enumerate(value if isinstance(value, list) else [value], 1):
+                yield from _value(subject, predicate(field), item, position)
 
 
-def _value(subject: Term, verb: Term, value: Any) -> Iterator[Triple]:
+def _value(subject: Term, verb: Term, value: Any, position: int = 1) -> Iterator[Triple]:
     if isinstance(value, BaseModel):
         yield subject, verb, (part := BNode())
         yield part, RDF.type, HW[type(value).__name__]
+        if isinstance(value, ToolInvocation):
+            yield part, HW.position, Literal(position)
         yield from _fields(part, value)
     else:
         yield subject, verb, _json(value) if isinstance(value, dict) else Literal(value)

@@ -105,6 +105,16 @@ class Session(Protocol):
     def index(self, drop: Sequence[Entry], add: Sequence[Entry]) -> None: ...
 
 
+class SpanRow(NamedTuple):
+    """A span of a trace that is still arriving."""
+
+    actor: str
+    trace: str
+    id: str
+    at: str
+    body: str | None  # None once it is in an episode
+
+
 class Store(Protocol):
     def read(self, space: str) -> AbstractContextManager[Session]: ...
 
@@ -127,6 +137,15 @@ class Store(Protocol):
     ) -> list[ReceiptRow]:
         """Newest first."""
 
+    def put_spans(self, space: str, rows: Sequence[SpanRow]) -> None:
+        """Each replaces any with the same actor, trace and id."""
+
+    def drop_spans(self, space: str, rows: Sequence[SpanRow]) -> None: ...
+
+    def spans_of(self, space: str, actor: str, traces: Collection[str]) -> list[SpanRow]: ...
+
+    def spans_before(self, space: str, actor: str | None, before: str) -> list[SpanRow]: ...
+
     def close(self) -> None: ...
 
 
@@ -142,5 +161,5 @@ def migrations(dialect: str, applied: int) -> Iterable[tuple[int, list[str]]]:
 
 
 def edges_of(nodes: Iterable[Node]) -> list[Edge]:
-    links = ((node.id, node.state.get("links", {})) for node in nodes)
+    links = ((node.id, node.state.links) for node in nodes)
     return [Edge(id, type_, to) for id, by_type in links for type_, targets in by_type.items() for to in targets]

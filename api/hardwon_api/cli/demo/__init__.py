@@ -1,4 +1,4 @@
-"""An example memory, and a tour of it."""
+"""An example memory. `story` tells what happens in it."""
 
 import secrets
 import threading
@@ -7,15 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 import yaml
 from hardwon import Memory
-
-from hardwon_api.cli import display
 
 _RUNS = {
     "rollback": ("undo the migration that broke {}", "SSSSSSFSSSSSSSSSSS"),
@@ -84,61 +81,3 @@ def open_console(memory: Memory, store: str, port: int) -> None:
     opener.daemon = True
     opener.start()
     serve(Settings(store=store, space=memory.space_name, port=port, welcome=(code, token.token)))
-
-
-def _scenes(memory: Memory) -> Iterator[tuple[str, Any]]:
-    agent, curator, analyst = (
-        memory.acting_as(*who) for who in (("deploy-bot", "agent"), ("curator", "curator"), ("analyst", "reader"))
-    )
-    task = "the schema change broke production"
-    with agent.run(task, context={"database": "postgres"}, limit=2) as run:
-        yield f"An agent recalls: {task!r}. This is the prompt that it gets.", run.packet.to_prompt(700)
-        run.use(run.packet.methods[0].id)
-        run.finish("success")
-    yield "It checks a plan against known failures.", agent.check("If the API answers 429, retry immediately")
-    yield "Two agents disagree, and it is told.", agent.recall("payments API rate limit", kind="claim").to_prompt(400)
-    yield "It asks about something that no one here knows.", agent.recall("how long do I roast a chicken").to_prompt()
-    for host in ("gateway", "mail server", "VPN"):
-        agent.report(
-            None,
-            "success",
-            task=f"renew the TLS certificate of the {host}",
-            actions=["request_certificate", "install_certificate", "reload_service"],
-        )
-    agent.consolidate()
-    yield (
-        "Three runs with no method were distilled into one, with no LLM.",
-        agent.recall("our HTTPS cert expires tomorrow", kind="method", limit=1),
-    )
-    yield "A curator opens the queue.", curator.queue()
-    yield "The gate shows each check.", curator.gate("rollback")
-    yield "The curator promotes the method.", curator.promote("rollback", reason="It passes the gate.")
-    conflict = curator.conflicts(record="rate-500")[0].id
-    yield (
-        "The curator settles the conflict.",
-        curator.settle(conflict, "keep", keep="rate-500", reason="It was measured."),
-    )
-    yield "An analyst traces a smooth claim back to its rough origin.", analyst.lineage("best-practice")
-    yield "What would break if that origin were wrong?", analyst.impact("ache")
-    yield (
-        "Is this idea new?",
-        analyst.novelty("Let flaky tests run without blocking the merge").model_copy(update={"nearest": []}),
-    )
-    with TemporaryDirectory() as folder:
-        memory.export(folder, "skills", promoted_only=True)
-        yield (
-            "Promoted methods leave as Agent Skills.",
-            "\n".join(sorted(str(path.relative_to(folder)) for path in Path(folder).glob("*/*"))),
-        )
-    yield "The ledger's hash chain still holds.", analyst.verify()
-
-
-def tour(memory: Memory, as_json: bool) -> None:
-    for number, (caption, response) in enumerate(_scenes(memory), 1):
-        if not as_json:
-            click.secho(f"\n{number}. {caption}", fg="cyan", bold=True)
-            display.show(response)
-    if as_json:
-        display.show(memory.status(), as_json)
-    else:
-        click.echo("\nNext: `hardwon demo --serve` opens the console, and `hardwon mcp-config` connects your agent.")

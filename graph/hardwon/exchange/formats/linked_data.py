@@ -33,6 +33,9 @@ def _named(space: str, sort: str, name: str, *types: URIRef) -> tuple[URIRef, li
 def _triples(space: str, stored: Stored) -> Iterator[Triple]:
     subject = rdf.iri(space, stored.id)
     yield from ((subject, RDF.type, PROV.Entity), (subject, HW.kind, Literal(stored.kind)))
+    # One that was erased, or is withheld, is still a record to those that link to it.
+    for id in (stored.id, stored.attribution.origin, *(link.to for link in stored.links)):
+        yield rdf.iri(space, id), RDF.type, HW.Record
     yield subject, HW.origin, rdf.iri(space, stored.attribution.origin)
     for verb, name in ((PROV.wasAttributedTo, stored.author), (HW.firstSaidBy, stored.attribution.originator)):
         actor, description = _named(space, "actor", name, PROV.Agent, HW.Actor)
@@ -102,7 +105,7 @@ def select(space: str, records: Iterable[Stored], query: str) -> Rows:
         traverse(parseQuery(query), visitPre=local_only)
         prepared = prepareQuery(query, initNs=_PREFIXES)
         result: Any = _graph(space, records).query(prepared)
-        rows = (
+        rows: list[list[str | None]] = (
             [[str(result.askAnswer).lower()]]
             if result.type == "ASK"
             else [[None if each is None else str(each) for each in row] for row in result]

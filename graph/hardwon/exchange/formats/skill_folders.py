@@ -25,7 +25,7 @@ def _line(text: str) -> str:
 
 def _notice(source: Exportable, stored: Stored) -> Iterator[str]:
     track = f"{stored.track.successes} of {stored.track.trials} trials succeeded" if stored.track else ""
-    yield f"Status: {stored.status}{', degraded' * stored.degraded}; {track}."
+    yield f"Status: {stored.status}{', degraded' if stored.degraded else ''}; {track}."
     yield f"First from {stored.attribution.originator}. Id: {stored.id}."
     if stored.override:
         yield f"Promoted by override: {stored.override}"

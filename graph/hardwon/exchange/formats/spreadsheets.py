@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from hardwon.core.drafts import content_of
 from hardwon.errors import InvalidInputError
 from hardwon.exchange.formats.columns import ALIASES, ALL_COLUMNS, STATES, column_name
 from hardwon.records.kinds import KINDS
+from hardwon.records.stored import content_of
 from hardwon.records.views import Stored
 
 PREAMBLE = 30
@@ -29,7 +29,7 @@ def _header(lines: list[str]) -> tuple[str, int]:
 
     best = max(((delimiter, place) for place in range(len(lines)) for delimiter in ",;\t|"), key=known)
     if not known(best)[0]:
-        hint = " It looks like UTF-16: give --encoding utf-16-le." * ("\0" in lines[0])
+        hint = " It looks like UTF-16: give --encoding utf-16-le." if "\0" in lines[0] else ""
         raise InvalidInputError(f"no header row was found. Name the columns, such as title, text and steps.{hint}")
     return best
 

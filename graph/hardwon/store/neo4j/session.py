@@ -13,6 +13,9 @@ import numpy as np
 import orjson
 
 from hardwon.records.node import KEYS, Node
+from hardwon.records.state import (
+    State,
+)
 from hardwon.search.embedding import Vectors
 from hardwon.search.scoring import Found
 from hardwon.search.text import Terms
@@ -48,28 +51,28 @@ def _properties(space: str, node: Node) -> dict[str, Any]:
     }
     return {
         **native,
-        **{key: value for key, value in node.state.items() if key in _NATIVE_STATE},
+        **{key: value for key, value in vars(node.state).items() if key in _NATIVE_STATE},
         **{f"_{slot}": f"{space}|{value}" for slot, value in node.slots.items()},
-        "_outcome_is_state": ("outcome" in node.state and "outcome" not in native) or None,
+        "_outcome_is_state": (node.state.outcome and "outcome" not in native) or None,
         "space": space,
         "id": node.id,
         "_key": f"{space}|{node.id}",
         "_seq": node.seq,
         "_salt": node.salt,
-        "_state": _json({key: value for key, value in node.state.items() if key not in _NATIVE_STATE}),
+        "_state": _json({key: value for key, value in vars(node.state).items() if key not in _NATIVE_STATE}),
         "_content": _json({key: value for key, value in node.raw.items() if key not in native}),
     }
 
 
 def _node(properties: dict[str, Any]) -> Node:
+    state = orjson.loads(properties["_state"])
     node = Node(
         properties.pop("id"),
         properties["_seq"],
-        orjson.loads(properties["_state"]),
+        State.of(state),
         orjson.loads(properties["_content"]),
         properties["_salt"],
     )
-    state: Any = node.state
     del properties["space"]
     for key, value in properties.items():
         if key in _NATIVE_STATE:

@@ -11,7 +11,7 @@ from neo4j import READ_ACCESS, WRITE_ACCESS, Driver, GraphDatabase, exceptions
 
 from hardwon import forks
 from hardwon.errors import UnavailableError
-from hardwon.store.base import ReceiptRow
+from hardwon.store.base import ReceiptRow, SpanRow
 from hardwon.store.neo4j import index, schema
 from hardwon.store.neo4j.session import Neo4jSession
 
@@ -21,6 +21,7 @@ _ADVICE = {
     "Neo.ClientError.Procedure.ProcedureCallFailed": "If an index is missing or damaged, `reindex` builds it again.",
 }
 _IN_BATCHES = "CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 5000 ROWS"
+_SPAN = "(s:HardwonSpan {space: $space, actor: row.actor, trace: row.trace, id: row.id})"
 _RECEIPT = "RETURN r.id, r.at, r.actor, r.served, r.detail"
 _SERVINGS = """UNWIND $queries AS query CALL db.index.fulltext.queryNodes('hardwon_receipt_served', query) YIELD node
     WITH DISTINCT node AS r"""
@@ -138,7 +139,12 @@ class Neo4jStore:
         with self._locked(space) as session:
             session.clear_index()  # what writers have added meanwhile
         if not index_only:
-            for label, order in (("Hardwon", "_seq"), ("HardwonEvent", "seq"), ("HardwonReceipt", "at")):
+            for label, order in (
+                ("Hardwon", "_seq"),
+                ("HardwonEvent", "seq"),
+                ("HardwonReceipt", "at"),
+                ("HardwonSpan", "at"),
+            ):
                 self._run(
                     f"MATCH (n:{label}) WHERE n.space = $space AND n.{order} IS NOT NULL {_IN_BATCHES}", space=space
                 )
@@ -171,6 +177,26 @@ class Neo4jStore:
         anyone = [" ".join(map(_quoted, ids)) for ids in batched(served or (), 500)]  # Lucene takes 1,024 clauses
         rows = self._run(query, value=value, since=since, before=before, queries=anyone, limit=limit)
         return [ReceiptRow(*row) for row in rows]
+
+    def put_spans(self, space: str, rows: Sequence[SpanRow]) -> None:
+        query = f"UNWIND $rows AS row MERGE {_SPAN} SET s.at = row.at, s.body = row.body"
+        self._run(query, space=space, rows=[row._asdict() for row in rows])
+
+    def drop_spans(self, space: str, rows: Sequence[SpanRow]) -> None:
+        keys = [row._replace(body=None)._asdict() for row in rows]
+        self._run(f"UNWIND $rows AS row MATCH {_SPAN} DELETE s", space=space, rows=keys)
+
+    def spans_of(self, space: str, actor: str, traces: Collection[str]) -> list[SpanRow]:
+        where = "s.actor = $actor AND s.trace IN $traces AND s.id IS NOT NULL"
+        return self._find_spans(where, space=space, actor=actor, traces=[*traces])
+
+    def spans_before(self, space: str, actor: str | None, before: str) -> list[SpanRow]:
+        where = "s.at < $before AND ($actor IS NULL OR s.actor = $actor)"
+        return self._find_spans(where, space=space, actor=actor, before=before)
+
+    def _find_spans(self, where: str, **values: Any) -> list[SpanRow]:
+        query = f"MATCH (s:HardwonSpan {{space: $space}}) WHERE {where} RETURN s.actor, s.trace, s.id, s.at, s.body"
+        return [SpanRow(*row) for row in self._run(query, **values)]
 
     def release(self) -> None:
         if self._driver:

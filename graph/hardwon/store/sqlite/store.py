@@ -11,10 +11,13 @@ import orjson
 
 from hardwon.errors import NotFoundError, UnavailableError
 from hardwon.records.node import KEYS, SLOTS, Node
+from hardwon.records.state import (
+    State,
+)
 from hardwon.search.embedding import Vectors
 from hardwon.search.scoring import Found
 from hardwon.search.text import Terms
-from hardwon.store.base import Edge, Entry, Event, Head, ReceiptRow, edges_of
+from hardwon.store.base import Edge, Entry, Event, Head, ReceiptRow, SpanRow, edges_of
 from hardwon.store.sqlite import index
 from hardwon.store.sqlite.database import Database
 
@@ -37,7 +40,7 @@ def _nodes(rows: Iterable[Any]) -> list[Node]:
         Node(
             id,
             seq,
-            orjson.loads(state),
+            State.of(orjson.loads(state)),
             orjson.loads(content),
             salt,
             {k: v for k, v in zip(KEYS, keys, strict=True) if v},
@@ -113,7 +116,7 @@ class SqliteSession:
     def save(self, events: Sequence[Event], nodes: Sequence[Node], relinked: Sequence[Node]) -> None:
         self._run("INSERT OR REPLACE INTO heads VALUES (?, ?)", _json(self.head))
         self._run_many("INSERT INTO events VALUES (?,?,?,?,?,?)", events)
-        rows = ((n.id, n.seq, n.salt, *map(n.slots.get, SLOTS), _json(n.state), _json(n.raw)) for n in nodes)
+        rows = ((n.id, n.seq, n.salt, *map(n.slots.get, SLOTS), _json(vars(n.state)), _json(n.raw)) for n in nodes)
         self._run_many(_PUT_NODE, rows)
         self._run_many("DELETE FROM edges WHERE space=? AND source=?", ([node.id] for node in relinked))
         self._run_many("INSERT INTO edges VALUES (?,?,?,?)", edges_of(relinked))
@@ -176,6 +179,7 @@ class SqliteStore:
             with self._receipts.write() as db:
                 if db.execute("DELETE FROM receipts WHERE space=?", (space,)).rowcount:
                     db.execute("INSERT INTO servings (servings) VALUES ('optimize')")  # until then it keeps the ids
+                db.execute("DELETE FROM spans WHERE space=?", (space,))
         with self._graph.write() as db:
             graph = () if index_only else ("heads", "events", "nodes", "edges")
             for table in ("entries", "dropped", "segments", *graph):
@@ -214,6 +218,29 @@ class SqliteStore:
         with self._receipts.connection() as db:
             rows = db.execute(f"{_RECEIPT} {where}", values)
             return [ReceiptRow(id, at, actor, orjson.loads(served), detail) for id, at, actor, served, detail in rows]
+
+    def put_spans(self, space: str, rows: Sequence[SpanRow]) -> None:
+        with self._receipts.write() as db:
+            db.executemany("REPLACE INTO spans VALUES (?,?,?,?,?,?)", ((space, *row) for row in rows))
+
+    def drop_spans(self, space: str, rows: Sequence[SpanRow]) -> None:
+        with self._receipts.write() as db:
+            keys = ((space, row.actor, row.trace, row.id) for row in rows)
+            db.executemany("DELETE FROM spans WHERE space=? AND actor=? AND trace=? AND id=?", keys)
+
+    def spans_of(self, space: str, actor: str, traces: Collection[str]) -> list[SpanRow]:
+        where = "space=? AND actor=? AND trace IN (SELECT value FROM json_each(?))"
+        return self._find_spans(where, space, actor, _json([*traces]))
+
+    def spans_before(self, space: str, actor: str | None, before: str) -> list[SpanRow]:
+        if actor:
+            return self._find_spans("space=? AND actor=? AND at<?", space, actor, before)
+        return self._find_spans("space=? AND at<?", space, before)
+
+    def _find_spans(self, where: str, *values: str) -> list[SpanRow]:
+        with self._receipts.connection() as db:
+            rows = db.execute(f"SELECT actor, trace, id, at, body FROM spans WHERE {where}", values)
+            return [SpanRow(*row) for row in rows]
 
     def close(self) -> None:
         self._graph.close()

@@ -35,6 +35,12 @@ def test_every_operation_has_a_command_with_help():
         assert CliRunner().invoke(main, [name, "--help"]).exit_code == 0 and main.get_command(None, name).help
 
 
+def test_help_shows_ten_commands_and_the_rest_are_one_step_away(run):
+    short, whole = run("--help").stdout, run("commands").stdout
+    assert short.partition("Commands to start with:")[2].count("\n  ") >= 10 and "crystallize" not in short
+    assert all(f"\n  {name} " in whole for name in main.list_commands(None))
+
+
 def test_the_loop_from_the_command_line(run, tmp_path):
     run("add", "-", input=json.dumps(ROLLBACK))
     run("add", "--kind", "claim", "--text", "Plain \x1b[31mred", "id=c")

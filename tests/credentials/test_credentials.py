@@ -8,11 +8,12 @@ from hardwon import InvalidInputError, Memory, credentials
 from hardwon.exchange import live_traces
 from hardwon.exchange.formats import otel
 from hardwon.ledger.change import Change
+from hardwon.records.state import Identity
 from hardwon_api.mcp import tools
 
 from tests.embedder import bag_of_words
+from tests.exchange.test_live_traces import span
 from tests.helpers import ROLLBACK, TASK, claim, ids, method
-from tests.test_live_traces import span
 
 SECRET = "Zx9-k3Qw-77aa"
 COMMAND = f"PGPASSWORD={SECRET} pg_dump orders"
@@ -73,7 +74,7 @@ def older(memory, monkeypatch):
     create = Change.create
     with monkeypatch.context() as patch:
         patch.setattr(credentials.patterns, "find", lambda text: [])
-        patch.setattr(Change, "create", lambda *args, screened=None, **state: create(*args, **state))
+        patch.setattr(Change, "create", lambda *args, **keys: create(*args, Identity(screened=False), **keys))
         memory.add_many(
             [method("dump", "Dump the orders", steps=[COMMAND]), ROLLBACK, {"kind": "idea", "text": COMMAND}]
         )

@@ -1,0 +1,50 @@
+"""A method's running totals. They have a bounded size, so a report costs the same whatever came before it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Self
+
+
+@dataclass
+class Track:
+    trials: int = 0
+    successes: int = 0
+    checked: int = 0  # trials that were checked first-hand
+    tasks: dict[str, bool] = field(default_factory=dict)  # the first few, as digests
+    days: dict[str, bool] = field(default_factory=dict)
+    reporters: dict[str, int] = field(default_factory=dict)  # each one's successful trials
+    attempts: int = 0  # outcomes in operation, retries included
+    without_receipt: int | None = None  # None on a track that an earlier release kept
+    rehearsals: int = 0
+    last_success: date | None = None
+    cost: dict[str, list[float]] = field(default_factory=dict)  # each resource's total, and its count of runs
+    # The watch for a fall in the success rate
+    unwatched: int = 0
+    passes: int = 0
+    usual: float = 0.0
+    alarm: float = 0.0
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> Self:
+        """It shares its mappings with the state, so copy it deeply before changing it."""
+        fields = dict(stored)
+        worked = fields.pop("worked", None)
+        return cls(**fields, last_success=date.fromisoformat(worked) if worked else None)
+
+    def stored(self) -> dict[str, Any]:
+        fields = {name: value for name, value in vars(self).items() if value and name != "last_success"}
+        if self.without_receipt is not None:
+            fields["without_receipt"] = self.without_receipt
+        if self.last_success:
+            fields["worked"] = self.last_success.isoformat()
+        return fields
+
+    @property
+    def breadth(self) -> int:
+        return max(len(self.tasks), len(self.days))
+
+    @property
+    def knows_reporters(self) -> bool:
+        """One that an earlier release kept does not, until it is next recounted."""
+        return self.without_receipt is not None or not self.attempts
