@@ -215,7 +215,7 @@ def decide(
 
 
 def promote(space: Space, id: Id, *, reason: Words, override: bool = False, seen: Seen | None = None) -> Decision:
-    """Promote and crystallize what passes the gate. An override shows wherever the method does."""
+    """Mark a method or anti-pattern as proven. `override` does so despite the gate, and is shown with the record."""
     return space.commit(lambda change: _act(change, "promote", [id], reason, seen, override=override))
 
 
@@ -248,7 +248,7 @@ def accept(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) -> 
 
 
 def confirm(space: Space, id: Id, *, reason: Words, original: Id | None = None, seen: Seen | None = None) -> Decision:
-    """Link a restatement to its original, or vouch for an asserted originator."""
+    """Agree that a record repeats an earlier one and link the two, or that the person whom it names said it."""
     return space.commit(lambda change: _act(change, "confirm", [id], reason, seen, original=original))
 
 

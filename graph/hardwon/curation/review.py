@@ -37,7 +37,7 @@ def qualify(space: Space, id: Id, *, reason: Words, provenance: Provenance | Non
 def corroborate(
     space: Space, id: Id, *, reason: Words, provenance: Provenance | None = None, evidence: list[Id] | None = None
 ) -> Stored:
-    """Confirm another's record through your own pathway. `evidence` names records that your check rests on."""
+    """Confirm another actor's record by a check of your own. `evidence` names records that your check rests on."""
     links = [{"type": "supports", "to": id}, *({"type": "derived_from", "to": each} for each in evidence or ())]
     claim: dict[str, Any] = {"kind": "claim", "text": reason, "links": links}
     draft = Draft.of(
@@ -55,7 +55,7 @@ def corroborate(
 
 
 def crystallize(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) -> Decision:
-    """Validate a record into the lasting store. Methods and anti-patterns get there by `promote`."""
+    """Vouch for a record, which marks it as verified. For a method or an anti-pattern, use `promote`."""
 
     def decide(change: Change) -> Decision:
         node = change.record(id)

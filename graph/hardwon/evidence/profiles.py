@@ -87,7 +87,7 @@ def profile(space: Space, id: Id) -> Profile:
 
 
 def compare(space: Space, a: Id, b: Id) -> comparison.Comparison:
-    """Two methods or versions, paired by task."""
+    """Compare the outcomes of two methods or versions, overall and on the tasks that both were tried on."""
     with space.read() as view:
         return comparison.compare(view, view.record(a, "method").id, view.record(b, "method").id)
 

@@ -91,7 +91,7 @@ def _drift(view: View, chain: list[Node]) -> Iterator[Drift]:
 
 
 def lineage(space: Space, id: Id, *, as_of: Time | None = None) -> Lineage:
-    """A record's whole chain, from the verbatim origin on, with credit and drift."""
+    """Where a record came from: its first words, each later form, and any credit that went to the wrong actor."""
     with space.read(as_of) as view:
         node = view.record(id)
         chain = view.walk([id], ANCESTRY, inward=False)
@@ -128,7 +128,7 @@ class Suggestion(Brief):
 
 
 def originals(space: Space, id: Id, *, limit: Annotated[int, Field(ge=1, le=50)] = 5) -> Page[Suggestion]:
-    """Of the records most like this one, the earlier. A curator can `confirm` one as its original."""
+    """The earlier records that this one may be repeating. A curator can `confirm` one as its original."""
     with space.read() as view:
         node = view.record(id)
         own = view.session.entries([id], 0) if reading.readable(view, node) else []
@@ -155,7 +155,7 @@ class Groundedness(Model):
 
 
 def groundedness(space: Space, *, actor: Name | None = None) -> Page[Groundedness]:
-    """For each actor, or one, how far what it declares of its provenance is borne out."""
+    """For each actor, or one, how often the evidence supports what it says about its own sources and checks."""
     tallies: dict[str, Counter[str]] = {}
     with space.read() as view:
         for node in view.find("author", view.actor_id(actor)) if actor else view.find(None):

@@ -91,7 +91,7 @@ def _untested_warnings(view: View, node: Node) -> Iterator[str]:
         if warning.live and serious and warning.id not in node.state.shown:
             tests = view.pointing_at([warning.id], "about")
             if not any(tracks.teaches(test) and node.id in test.targets("used") for test in tests):
-                yield f"no later success with this method is linked `about` {warning.id}"
+                yield f"warning {warning.id} has not been retested: report a success with an `about` link to it"
 
 
 def _listed(name: str, problems: Iterator[str], otherwise: str) -> Check:
