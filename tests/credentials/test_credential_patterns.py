@@ -77,6 +77,7 @@ HARMLESS = [
     "{'PASSWORD': 'password',\n 'HOST': 'db'}",
     "docker run --name mongo -p 27017:27017 mongo:7; sshpass -e ssh -p 2222 host; find / -name mysql -print",
     "kubectl get secret db-creds-v2; psql --no-password mydb; ansible-playbook --ask-vault-pass site.yml",
+    "Prompt for a secret value specifying the issuer",
     "existingSecret: postgres-creds",
     "TESTS_PASS=42 TIME_TO_FIRST_TOKEN=350ms API_KEY_ID=k8d9f7g6h5 PASSWORD=$oauth2Token",
     "git checkout sk-1234-Fix-login-redirect-loop; run --private-key deploy.pem docker://nginx:1.25@sha256:ab12",

@@ -1,9 +1,16 @@
 """Spans as exporters really send them: late, twice, and in batches that overlap."""
 
+import json
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
 from hardwon.exchange import live_traces
 from hardwon.exchange.formats import otel
+from hardwon.ledger import stamp
+from hardwon.store.base import ReceiptRow
+
+from tests.helpers import run_cypher
 
 
 def span(number, **attributes):
@@ -53,3 +60,16 @@ def test_late_spans_go_with_an_erased_trace_and_do_not_bring_it_back(memory, age
     send(agent, [ROOT], [span(2)])
     assert len(memory.erase(memory.list()[0].id, reason="private").erased) == 2
     assert send(agent, [span(3)]) == []
+
+
+def test_a_span_that_waited_in_a_store_of_format_2_joins_its_trace(memory, location, opened):
+    [waiting] = otel.spans({"resourceSpans": [{"scopeSpans": [{"spans": [span(2)]}]}]})
+    row = ReceiptRow(f"{waiting['trace']}.{waiting['id']}", stamp(), "agent", [waiting["trace"]], json.dumps(waiting))
+    memory.space.store.put_receipts(old_place := f"_spans.{memory.space_name}", [row])
+    if "://" in location:
+        run_cypher(location, "MATCH (f:HardwonFormat) WHERE f.version > 2 DELETE f")
+    else:
+        with closing(sqlite3.connect(f"{location}/receipts.db")) as db:
+            db.executescript("DROP TABLE spans; PRAGMA user_version=2")
+    agent = opened(location, space=memory.space_name).acting_as("agent", "agent")
+    assert send(agent, [ROOT]) == [(["tool2"], "unknown")] and not agent.space.store.receipt(old_place, row.id)

@@ -36,7 +36,7 @@ _NAMED = re.compile(
         :[ ][|>]-?(?:\s|\\n)++                                             # name: |, and the value on the next line
         | (?::\*\*|\*\*:|[ ]provided:)[ ]                                  # **Name:** value
         | \\*+["']?\]?[ \t]*+(?::[ ]&?str(?:ing)?[ ]=|:[=-]|=>|=(?!=)|:(?!:))[ \t]*+  # name = value, "name": value
-        | (?:\\*+["'])?,?(?:\s|\\n)*+\\*+["']?(?:--)?value\\*+["']?[:= ][ \t]*+       # name: NAME, value: value
+        | (?:\\*+["'])?,?(?:\s|\\n)*+\\*+["']?(?:value\\*+["']?[:=]|--value[ ])[ \t]*+  # name: NAME, value: value
         | >                                                                # <name>value
         | [ ]for(?:[ ][\w.@-]{{1,40}}+){{1,4}}?(?::|[ ]is)[ ]                # the name for something is value
         | [ ](?:is|was|to|is[ ]now):?[ ]                                   # the name is value
