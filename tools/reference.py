@@ -31,6 +31,7 @@ def lines():
         yield f"| `{each.name}` | {each.role} | {routes} | {names(each.request.model_fields.items())} | {summary} |"
     yield f"\n## Records\n\nEvery record has: {names(Record.model_fields.items())}."
     yield f"\nIts provenance has: {names(Provenance.model_fields.items())}."
+    yield "\n[The ontology](../ontology/hardwon.ttl) defines each field and its type, under its name in camel case."
     yield "\n| Kind | Tier | Its own fields |\n|---|---|---|"
     for kind, model in KINDS.items():
         own = names(field for field in model.model_fields.items() if field[0] not in Record.model_fields)

@@ -73,3 +73,8 @@ def test_a_span_that_waited_in_a_store_of_format_2_joins_its_trace(memory, locat
             db.executescript("DROP TABLE spans; PRAGMA user_version=2")
     agent = opened(location, space=memory.space_name).acting_as("agent", "agent")
     assert send(agent, [ROOT]) == [(["tool2"], "unknown")] and not agent.space.store.receipt(old_place, row.id)
+
+
+def test_an_outcome_on_a_second_root_of_the_same_length_is_kept(agent):
+    again = span(1, outcome="success") | {"spanId": f"{9:016x}"}
+    assert send(agent, [ROOT], [again]) == [([], "success")]

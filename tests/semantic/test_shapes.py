@@ -40,6 +40,7 @@ BREACHES = {
     "BenchmarkShape": 'a hw:Benchmark ; hw:title "b" ; hw:capability 2e0',
     "KindShape": 'a hw:Idea, hw:Record ; hw:kind "idea" ; hw:title "one", "two"',
     "ItemShape": 'a hw:Item ; hw:value "Stop"',
+    "StandingShape": 'hw:standing "banana"',
     "TextShape": "hw:title 5",
     "NumberShape": 'hw:seconds "long"',
     "CountShape": "hw:trials 1.5",
@@ -116,6 +117,10 @@ def test_a_house_rule_for_a_prov_class_fires(embedded, target):
     [
         "sh:targetClass hw:Methd",
         "sh:targetClass prov:Activity",
+        "sh:targetClass hw:Method ; sh:property [ sh:path hw:tags ; sh:minCont 1 ]",
+        "sh:targetClass hw:Method ; sh:property [ sh:path ( prov:wasDerivedFrom hw:title ) ; sh:minCount 1 ]",
+        "sh:targetClass hw:Method ; sh:property [ sh:path ( hw:dependsOn hw:dependsOn hw:title ) ; sh:minCount 1 ]",
+        "sh:targetClass hw:Method ; sh:property [ sh:path [ sh:inversePath hw:warnsAgainst ] ; sh:maxCount 0 ]",
         "sh:targetSubjectsOf hw:failure_modes",
         "sh:targetClass hw:Method ; sh:property [ sh:path hw:status ; sh:maxCount 0 ]",
         "sh:targetClass hw:Method ; sh:property [ sh:path ( hw:derivedFrom hw:titel ) ; sh:maxCount 0 ]",
@@ -124,3 +129,15 @@ def test_a_house_rule_for_a_prov_class_fires(embedded, target):
 def test_a_house_rule_that_could_never_fire_is_refused(embedded, turtle):
     with pytest.raises(InvalidInputError, match="would not work"):
         rule(embedded, turtle)
+
+
+def test_a_house_rule_may_use_each_keyword_of_shacl_core(embedded):
+    rule(
+        embedded,
+        """sh:targetClass hw:Method ; sh:closed false ; sh:ignoredProperties ( hw:status ) ; sh:not [ sh:class hw:Claim ] ;
+        sh:or ( [ sh:path ( hw:dependsOn hw:kind ) ; sh:in ( "method" ) ] ) ; sh:and ( [ sh:nodeKind sh:IRI ] ) ;
+        sh:property [ sh:path [ sh:alternativePath ( hw:title hw:text ) ] ; sh:pattern "^r" ; sh:flags "i" ]""",
+    )
+    assert embedded.add(method("m", "Roll back"))
+    with pytest.raises(InvalidInputError, match="house rule"):
+        embedded.add(method("n", "Deploy"))

@@ -65,7 +65,7 @@ def _stalls(
 
 
 def status(space: Space) -> Status:
-    """How much flows from recalled to reported, waiting, distilled and promoted, and where it is stuck."""
+    """Count recent recalls and reports, episodes not yet consolidated, drafts and promotions, and say what is stuck."""
     latest = (receipts.parse(row, with_text=False) for row in receipts.recent(space, None, SAMPLE))
     recalls = [receipt for receipt in latest if receipt.role != "reader"]
     with space.read() as view:

@@ -160,7 +160,7 @@ def search(
 
 
 def unreported(space: Space, *, limit: Limit = 3) -> Page[Receipt]:
-    """Those of your last `limit` recalls, or last three, that served a method and have had no report, newest first."""
+    """Your latest recalls that served a method and still lack a report. It looks at three, or `limit` if more."""
     mine = (parse(row) for row in recent(space, space.actor, max(3, limit)))
     owed = (each for each in mine if not each.used_by and any(hit.section == "methods" for hit in each.ranking))
     return Page[Receipt](items=list(islice(owed, limit)))

@@ -10,6 +10,8 @@ from hardwon.exchange.formats import atif, chats, columns, otel, peers, skills, 
 from hardwon.exchange.options import MAX_DOCUMENT, Options, Row
 from hardwon.records.kinds import KINDS
 
+JSON_FORMATS = (atif, chats, peers)
+"""Each has `recognises` and `records`. A value that none of them recognises is read as a row."""
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv", ".md", ".markdown")
 _ABOUT_THE_FOLDER = ("readme", "license", "changelog", "contributing")
 MALFORMED = (AttributeError, KeyError, IndexError, TypeError, ValueError, OverflowError, RecursionError)
@@ -106,7 +108,7 @@ def _items(place: str, value: Any) -> Iterator[tuple[str, Any]]:
                 else _items(f"{place} item {number}", item)
             )
     elif isinstance(value, dict) and not (
-        value.keys() & columns.ALL_COLUMNS or otel.recognises(value) or chats.recognises(value)
+        value.keys() & columns.ALL_COLUMNS or any(each.recognises(value) for each in (otel, *JSON_FORMATS))
     ):
         held = {
             key: each
@@ -133,7 +135,7 @@ def _rows(path: Path, values: Iterator[tuple[str, Any]], options: Options) -> It
                 yield from backup.rows(place, value)
             elif otel.recognises(value):
                 spans += otel.spans(value)
-            elif format := next((each for each in (atif, chats, peers) if each.recognises(value)), None):
+            elif format := next((each for each in JSON_FORMATS if each.recognises(value)), None):
                 yield from (Row(place, record) for record in format.records(value))
             else:
                 yield columns.row(place, value, options)

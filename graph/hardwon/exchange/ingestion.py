@@ -130,7 +130,8 @@ def ingest(
 ) -> Ingested:
     """Import a batch, and report each bad row. A curator's import is internal unless `external`.
 
-    In a dry run, `coming` gives the kinds of records that other batches will bring."""
+    Importers use it, and most programs want `import_files`. `marks` says, by position, what the file stated of a
+    record, such as `retracted`. In a dry run, `coming` maps the ids that later batches will bring to their kinds."""
     fresh: dict[int, Draft] = {}
     problems: dict[int, str] = {}
     left_out: dict[int, str] = {}

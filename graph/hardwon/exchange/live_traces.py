@@ -35,11 +35,13 @@ def _store_late(space: Space, whole: Node, trace: list[otel.Span]) -> Ingested:
     """Spans that came after their episode was stored become a part of it. An outcome counts once, for the whole."""
     part = otel.episode(trace)
     replayed = any(span["root"] for span in trace) and part["cost"] == whole.content.get("cost")
-    if replayed or whole.state.retracted:
+    if whole.state.retracted:
         return Ingested()
     if "outcome" in part:
         with suppress(RefusedError, ForbiddenError):  # it has one already, or is another actor's
             conclude(space, part["outcome"], id=whole.id)
+    if replayed:
+        return Ingested()
     links = [{"type": type_, "to": whole.id} for type_ in ("part_of", "derived_from")]
     return ingest(space, [part | {"id": f"{whole.id}-{trace[0]['id']}", "outcome": "unknown", "links": links}])
 

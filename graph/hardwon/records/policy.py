@@ -21,7 +21,7 @@ class Policy(Model):
     )
     auto_promote: bool = Field(
         default=False,
-        description="Promote a method as soon as it passes the gate. It is not marked as verified by a curator.",
+        description="Promote a method as soon as it passes the gate. Its trust does not become `verified`.",
     )
     trusted: list[Name] = Field(
         default=[], description="Domains, URL prefixes and paths whose content is not quarantined."
