@@ -131,7 +131,7 @@ def test_a_house_rule_that_could_never_fire_is_refused(embedded, turtle):
         rule(embedded, turtle)
 
 
-def test_a_house_rule_may_use_each_keyword_of_shacl_core(embedded):
+def test_a_house_rule_may_use_the_other_keywords_of_shacl_core(embedded):
     rule(
         embedded,
         """sh:targetClass hw:Method ; sh:closed false ; sh:ignoredProperties ( hw:status ) ; sh:not [ sh:class hw:Claim ] ;
@@ -139,5 +139,5 @@ def test_a_house_rule_may_use_each_keyword_of_shacl_core(embedded):
         sh:property [ sh:path [ sh:alternativePath ( hw:title hw:text ) ] ; sh:pattern "^r" ; sh:flags "i" ]""",
     )
     assert embedded.add(method("m", "Roll back"))
-    with pytest.raises(InvalidInputError, match="house rule"):
+    with pytest.raises(InvalidInputError, match="does not match pattern"):
         embedded.add(method("n", "Deploy"))

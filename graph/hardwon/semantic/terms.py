@@ -60,9 +60,8 @@ def require_known_terms(rules: Graph) -> None:
     ontology = Graph().parse(data=(files("hardwon_schema") / "ontology" / "hardwon.ttl").read_text("utf-8"))
     classes = _visible(ontology, OWL.Class) | {PROV.Entity, PROV.Plan}
     properties = _visible(ontology, OWL.ObjectProperty, OWL.DatatypeProperty) | {RDF.type}
-    keywords = set(map(str, dir(SH)))
     for _, verb, term in rules:
-        if str(verb).startswith(str(SH)) and str(verb) not in keywords:
+        if str(verb).startswith(str(SH)) and str(verb) not in SH:
             raise ValueError(f"<{verb}> is no SHACL keyword, so that rule would not work")
         if verb in _NAMING_A_CLASS:
             _require(term, classes)
