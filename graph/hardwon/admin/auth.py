@@ -12,10 +12,7 @@ from hardwon.errors import ForbiddenError, NotFoundError, RefusedError, Unauthen
 from hardwon.ledger import Change, Space
 from hardwon.records.base import SPACE_PATTERN, Id, Model, Name, Role, Time, space_name
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Admission,
-    Standing,
-)
+from hardwon.records.state import Admission, Standing
 from hardwon.records.views import Page
 
 Spaces = Annotated[list[Annotated[str, Field(pattern=rf"{SPACE_PATTERN}|^\*$")]], Field(min_length=1, max_length=1000)]

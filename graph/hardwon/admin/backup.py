@@ -20,9 +20,7 @@ from hardwon.errors import ForbiddenError, InvalidInputError, RefusedError
 from hardwon.ledger import PAGE, Change, Space, View, canonical_json, replay
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    State,
-)
+from hardwon.records.state import State
 from hardwon.records.views import Page
 from hardwon.rules import tracks
 from hardwon.store.base import Event, Head, ReceiptRow

@@ -17,11 +17,7 @@ from hardwon.provenance.impact import gaps_asked_by
 from hardwon.records.base import Id, LinkType, Model, Name, Words
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import ANCESTRY, Node
-from hardwon.records.state import (
-    Concern,
-    Standing,
-    Trustworthiness,
-)
+from hardwon.records.state import Concern, Standing, Trustworthiness
 from hardwon.search.text import words
 from hardwon.store.base import ReceiptRow
 

@@ -12,10 +12,7 @@ from hardwon.consolidation.steps import Step, attach, latest, neighbours
 from hardwon.core.drafts import Draft
 from hardwon.ledger import Change, View
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Authorship,
-    Evidence,
-)
+from hardwon.records.state import Authorship, Evidence
 from hardwon.rules import tracks
 
 SOURCES = 20

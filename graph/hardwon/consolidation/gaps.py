@@ -9,10 +9,7 @@ from hardwon.core import receipts
 from hardwon.core.drafts import Draft
 from hardwon.core.receipts import Receipt
 from hardwon.ledger import Change, Space, View, stamp
-from hardwon.records.state import (
-    Authorship,
-    Progress,
-)
+from hardwon.records.state import Authorship, Progress
 from hardwon.search import text
 from hardwon.store.base import ReceiptRow
 

@@ -17,9 +17,7 @@ from hardwon.ledger import Change, Space, View
 from hardwon.records.base import Model
 from hardwon.records.kinds import PROCEDURAL
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Progress,
-)
+from hardwon.records.state import Progress
 
 
 class Pass(Model):

@@ -8,11 +8,7 @@ from hardwon.ledger import PAGE, Change, EventType, View, body_of
 from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Identity,
-    Progress,
-    State,
-)
+from hardwon.records.state import Identity, Progress, State
 from hardwon.rules import likeness
 
 CONSOLIDATOR = "consolidation"

@@ -14,12 +14,7 @@ from hardwon.core.drafts import Draft
 from hardwon.errors import InvalidInputError, UnavailableError
 from hardwon.ledger import Change, Space, View
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Authorship,
-    Evidence,
-    LlmProblem,
-    Progress,
-)
+from hardwon.records.state import Authorship, Evidence, LlmProblem, Progress
 from hardwon.rules import tracks
 from hardwon.search import text
 

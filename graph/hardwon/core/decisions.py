@@ -8,10 +8,7 @@ from hardwon.core import reading
 from hardwon.ledger import Change, Ruling
 from hardwon.records.base import Model
 from hardwon.records.kinds import KINDS
-from hardwon.records.state import (
-    Concern,
-    Standing,
-)
+from hardwon.records.state import Concern, Standing
 from hardwon.records.views import Brief
 from hardwon.rules import consequences, tracks
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from graphlib import CycleError, TopologicalSorter
-from operator import or_
 from typing import Any
 
 from hardwon import credentials
@@ -15,11 +13,7 @@ from hardwon.records import stored
 from hardwon.records.base import SYSTEM_PREFIX, Record
 from hardwon.records.kinds import KINDS, parse, tier
 from hardwon.records.node import RELIANCE, Node, home_lane
-from hardwon.records.state import (
-    Concern,
-    Reception,
-    State,
-)
+from hardwon.records.state import Concern, Reception, State, merged
 from hardwon.rules import likeness
 from hardwon.store.base import Entry
 
@@ -54,18 +48,21 @@ class Draft:
 
     @classmethod
     def of(cls, given: object, place: str = "record", *marks: Concern) -> Draft:
-        return cls(parse(given, place), place, reduce(or_, marks, State()))
+        return cls(parse(given, place), place, merged(marks))
 
     def fingerprint(self, view: View) -> str:
+        return self._fingerprint_of(view, self.digest)
+
+    def _fingerprint_of(self, view: View, content_digest: str) -> str:
         """Two actors who report the same thing have had two episodes."""
-        return view.key("content", self.digest, self.record.kind == "episode" and view.me)
+        return view.key("content", content_digest, self.record.kind == "episode" and view.me)
 
     def fingerprints(self, view: View) -> list[str]:
         """Its own, and the one under which an earlier release would have stored it with its credentials."""
         if not self.masked:
             return [self.fingerprint(view)]
         unmasked = digest("", [self.record.kind, self._given])
-        return [self.fingerprint(view), view.key("content", unmasked, self.record.kind == "episode" and view.me)]
+        return [self.fingerprint(view), self._fingerprint_of(view, unmasked)]
 
     def needs(self) -> list[str]:
         """The records that must exist before it."""

@@ -1,15 +1,12 @@
 """Refusing what the state of a record does not allow, and naming who brought that state about."""
 
-from typing import Annotated
-
-from pydantic import Field
-
 from hardwon.errors import RefusedError
 from hardwon.ledger import View, body_of
 from hardwon.records.node import Node
+from hardwon.records.views import Cursor
 from hardwon.store.base import Event
 
-Seen = Annotated[int, Field(ge=0, lt=2**62)]
+Seen = Cursor
 """The ledger position at which a caller saw a record. If its standing has changed since, the call is refused."""
 
 

@@ -15,14 +15,7 @@ from hardwon.records import stored
 from hardwon.records.base import Id, Many, Record
 from hardwon.records.kinds import EPISODIC, PROCEDURAL, Episode, parse
 from hardwon.records.node import ANCESTRY, Node
-from hardwon.records.state import (
-    Authorship,
-    Identity,
-    Standing,
-    Trial,
-    Trustworthiness,
-    Versions,
-)
+from hardwon.records.state import Authorship, Identity, Standing, Trial, Trustworthiness, Versions
 from hardwon.records.views import Given, Page, Stored
 from hardwon.rules import conflicts, consequences, judgment, likeness, provenance, sources
 from hardwon.store.base import ReceiptRow

@@ -16,9 +16,7 @@ from hardwon.ledger import PAGE, Change, Space, View
 from hardwon.records.base import Context, Id, Model, Time, Words
 from hardwon.records.conditions import differing
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Standing,
-)
+from hardwon.records.state import Standing
 from hardwon.records.views import Brief, Cursor, Limit, Page
 from hardwon.rules import conflicts as rules
 from hardwon.rules.conflicts import Cause

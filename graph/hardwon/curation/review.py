@@ -10,10 +10,7 @@ from hardwon.errors import RefusedError
 from hardwon.ledger import Change, Space
 from hardwon.records.base import Id, Provenance, Words
 from hardwon.records.kinds import PROCEDURAL
-from hardwon.records.state import (
-    Reception,
-    Standing,
-)
+from hardwon.records.state import Reception, Standing
 from hardwon.records.views import Stored
 from hardwon.rules import conflicts as rules
 from hardwon.rules.provenance import dependence

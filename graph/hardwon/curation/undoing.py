@@ -11,11 +11,7 @@ from hardwon.ledger import PAGE, Change, Space, body_of, by_subject, difference,
 from hardwon.records.base import Id, Words
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Concern,
-    Standing,
-    State,
-)
+from hardwon.records.state import Concern, Standing, State
 from hardwon.store.base import Event
 
 _MOVE_BY_THEMSELVES = ("degraded", "track", "disowned_until")

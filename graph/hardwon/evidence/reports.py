@@ -10,9 +10,7 @@ from hardwon.errors import ForbiddenError, RefusedError
 from hardwon.ledger import Change, Space, new_id
 from hardwon.records.base import Context, Id, Link, Many, Name, Provenance, Time
 from hardwon.records.kinds import Cost, Expectation, Judgment, Metric, Outcome, Stage
-from hardwon.records.state import (
-    Trial,
-)
+from hardwon.records.state import Trial
 from hardwon.records.views import Page, Stored
 from hardwon.rules import consequences, judgment
 

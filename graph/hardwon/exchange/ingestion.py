@@ -13,10 +13,7 @@ from hardwon.ledger import Space, View
 from hardwon.records.base import Id, Model
 from hardwon.records.kinds import Kind
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Standing,
-    Trustworthiness,
-)
+from hardwon.records.state import Standing, Trustworthiness
 from hardwon.records.views import Given
 from hardwon.rules import sources
 

@@ -4,8 +4,7 @@ import secrets
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property, reduce
-from operator import or_
+from functools import cached_property
 from typing import Any
 
 from hardwon.credentials import mask_text
@@ -16,12 +15,7 @@ from hardwon.ledger.events import EventType, apply, canonical_json, chain_hash, 
 from hardwon.ledger.view import PAGE, View
 from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Concern,
-    Identity,
-    Standing,
-    State,
-)
+from hardwon.records.state import Concern, Identity, Standing, State, merged
 from hardwon.store.base import Entry, Event, Session
 
 _NOTHING: tuple[object, ...] = ([], ())
@@ -75,7 +69,7 @@ class Change(View):
 
     def update(self, id: str, type_: EventType, *patches: Concern, note: str | None = None) -> Node:
         """Record an event, unless it would change nothing and has no note."""
-        node, asked = self[id], vars(reduce(or_, patches, State()))
+        node, asked = self[id], vars(merged(patches))
         old = vars(node.state)
         new = apply(
             old, {name: None if value is False or value in _NOTHING else value for name, value in asked.items()}

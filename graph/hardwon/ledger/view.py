@@ -11,11 +11,7 @@ from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
 from hardwon.records.policy import Policy
-from hardwon.records.state import (
-    Standing,
-    State,
-    Trustworthiness,
-)
+from hardwon.records.state import Standing, State, Trustworthiness
 from hardwon.search.embedding import Vectors
 from hardwon.store.base import Session
 

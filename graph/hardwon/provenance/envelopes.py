@@ -16,9 +16,7 @@ from hardwon.records.base import Id, Model, Name, Time
 from hardwon.records.checking import explain
 from hardwon.records.kinds import parse
 from hardwon.records.node import ANCESTRY, Node
-from hardwon.records.state import (
-    Trustworthiness,
-)
+from hardwon.records.state import Trustworthiness
 from hardwon.records.stored import content_of
 from hardwon.records.views import Stored
 

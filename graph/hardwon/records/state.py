@@ -8,7 +8,9 @@ A state holds ids, enums, numbers and times, and never text, so that erasure lea
 and its default are part of the stored format.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from types import MappingProxyType
 from typing import Any, Literal, Self, dataclass_transform
 
@@ -205,6 +207,10 @@ class State(
     Admission,
 ):
     pass
+
+
+def merged(patches: Iterable[Concern]) -> State:
+    return reduce(or_, patches, State())
 
 
 def unknown_fields(state: State) -> list[str]:

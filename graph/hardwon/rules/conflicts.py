@@ -10,11 +10,7 @@ from hardwon.records.base import SYSTEM_PREFIX, Record
 from hardwon.records.conditions import canonical, differing
 from hardwon.records.kinds import Claim
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Dispute,
-    Reception,
-    Standing,
-)
+from hardwon.records.state import Dispute, Reception, Standing
 
 Cause = Literal["declared", "challenge", "value", "warning", "fork", "suspected"]
 _NEGATIONS = {"not", "no", "never", "cannot", "without", "none", "nobody", "nothing", "neither"}

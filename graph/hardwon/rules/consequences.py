@@ -10,11 +10,7 @@ from typing import cast
 from hardwon.ledger import Change
 from hardwon.records.kinds import Objection
 from hardwon.records.node import RELIANCE, Node
-from hardwon.records.state import (
-    Reception,
-    Standing,
-    Versions,
-)
+from hardwon.records.state import Reception, Standing, Versions
 from hardwon.rules import conflicts, gate, judgment, provenance, tracks
 
 

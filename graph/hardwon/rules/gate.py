@@ -7,11 +7,7 @@ from hardwon.ledger import Change, View
 from hardwon.records.base import Model
 from hardwon.records.kinds import AntiPattern, Benchmark, Cost, Method
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Evidence,
-    Standing,
-    State,
-)
+from hardwon.records.state import Evidence, Standing, State
 from hardwon.rules import conflicts, statistics, tracks
 from hardwon.rules.backing import Backing, backing, failures_behind
 from hardwon.rules.comparison import compare

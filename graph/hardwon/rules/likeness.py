@@ -10,9 +10,7 @@ import numpy as np
 from hardwon.ledger import Change, View
 from hardwon.records.base import Record
 from hardwon.records.node import ANCESTRY, Node
-from hardwon.records.state import (
-    Authorship,
-)
+from hardwon.records.state import Authorship
 from hardwon.rules import conflicts
 from hardwon.search import scoring, text
 from hardwon.search.embedding import Embedder

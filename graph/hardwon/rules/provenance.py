@@ -7,14 +7,7 @@ from hardwon.ledger import Change, View
 from hardwon.records.base import Access, Position, Record
 from hardwon.records.conditions import canonical
 from hardwon.records.node import ANCESTRY, Node
-from hardwon.records.state import (
-    Authorship,
-    Flag,
-    State,
-    Trust,
-    Trustworthiness,
-    ValidationState,
-)
+from hardwon.records.state import Authorship, Flag, State, Trust, Trustworthiness, ValidationState
 from hardwon.rules.sources import source_id
 
 _TRUST: tuple[Trust, ...] = ("external", "internal", "verified")

@@ -15,12 +15,7 @@ from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.conditions import canonical
 from hardwon.records.kinds import Episode, Method
 from hardwon.records.node import Node
-from hardwon.records.state import (
-    Evidence,
-    Trial,
-    Trustworthiness,
-    Verdict,
-)
+from hardwon.records.state import Evidence, Trial, Trustworthiness, Verdict
 from hardwon.records.track import Track
 from hardwon.records.views import TrackRecord
 from hardwon.rules import statistics

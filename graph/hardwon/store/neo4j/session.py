@@ -13,9 +13,7 @@ import numpy as np
 import orjson
 
 from hardwon.records.node import KEYS, Node
-from hardwon.records.state import (
-    State,
-)
+from hardwon.records.state import State
 from hardwon.search.embedding import Vectors
 from hardwon.search.scoring import Found
 from hardwon.search.text import Terms

@@ -11,9 +11,7 @@ import orjson
 
 from hardwon.errors import NotFoundError, UnavailableError
 from hardwon.records.node import KEYS, SLOTS, Node
-from hardwon.records.state import (
-    State,
-)
+from hardwon.records.state import State
 from hardwon.search.embedding import Vectors
 from hardwon.search.scoring import Found
 from hardwon.search.text import Terms
@@ -229,8 +227,7 @@ class SqliteStore:
             db.executemany("DELETE FROM spans WHERE space=? AND actor=? AND trace=? AND id=?", keys)
 
     def spans_of(self, space: str, actor: str, traces: Collection[str]) -> list[SpanRow]:
-        where = "space=? AND actor=? AND trace IN (SELECT value FROM json_each(?))"
-        return self._find_spans(where, space, actor, _json([*traces]))
+        return self._find_spans(f"space=? AND actor=? AND trace IN {_EACH}", space, actor, _json([*traces]))
 
     def spans_before(self, space: str, actor: str | None, before: str) -> list[SpanRow]:
         if actor:
