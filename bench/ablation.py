@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from hardwon.recall import prompt
+from hardwon.recall.token_count import tokens
 
 from bench.common import arguments, methods, remembering, scratch, show
 from bench.retrieval import split
@@ -154,7 +154,7 @@ def live(world, system):
         log["failures"].append(not worked and not (choice is None and right in world.absent))
         log["harmful"].append(choice in world.bad or (late and choice in world.stale))
         log["repeated"].append((right, choice) in failed and not worked)
-        log["tokens"].append(prompt.tokens(text))
+        log["tokens"].append(tokens(text))
         if choice:
             system.report(task, choice, worked)
             failed |= set() if worked else {(right, choice)}

@@ -7,7 +7,8 @@ from collections import defaultdict
 
 import numpy as np
 from hardwon.exchange.formats import chats
-from hardwon.recall import prompt
+from hardwon.recall.showing import body
+from hardwon.recall.token_count import tokens
 
 from bench.common import arguments, methods, remembering, rows, scratch, show, store
 from bench.retrieval import split
@@ -17,7 +18,7 @@ WRITES = ("book_", "cancel_", "update_", "send_")
 
 def _offers(top, nearest):
     """What each gives an agent to read, and the parts of it that name an action to take."""
-    text = "\n".join(line for hit in top for line in [hit.title, *prompt.details(hit)])
+    text = "\n".join(line for hit in top for line in [hit.title, *body(hit)])
     steps = [step for hit in top for step in hit.steps]
     optional = [pivot for hit in top for pivot in hit.decision_pivots if pivot.startswith("Some runs also needed")]
     return {
@@ -46,7 +47,7 @@ def taubench(location, splits=60):
                     nearest = won[int(np.argmax(vectors @ model([run["task"]])[0]))]
                     for name, (text, named) in _offers(top, nearest).items():
                         hits[name].append(any(action in each for action in needed for each in named))
-                        sizes[name].append(prompt.tokens(text))
+                        sizes[name].append(tokens(text))
     for name, each in hits.items():
         show(
             f"taubench, {name}: names a needed write action; mean tokens",

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 from hardwon.consolidation import hygiene
-from hardwon.recall import prompt
+from hardwon.recall.token_count import tokens
 from hardwon.rules import conflicts, likeness
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
@@ -101,7 +101,7 @@ def budgets(location):
     for name in ("openai-community/gpt2", "Xenova/all-MiniLM-L6-v2"):
         tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
         tokenizer.no_truncation(), tokenizer.no_padding()
-        ratios = [len(tokenizer.encode(each, add_special_tokens=False)) / prompt.tokens(each) for each in samples]
+        ratios = [len(tokenizer.encode(each, add_special_tokens=False)) / tokens(each) for each in samples]
         show(f"Real over estimated tokens, {name}: median, worst", float(np.median(ratios)), max(ratios))
 
 

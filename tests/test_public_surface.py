@@ -19,9 +19,9 @@ ToolInvocation Trace UnauthenticatedError UnavailableError"""
 VERBS = """accept acting_as add add_many backup call challenge changes check close compare conclude confirm conflict
 conflicts consolidate corroborate crystallize decide demote deprecate diverse each envelope erase export
 feedback frontier gate get groundedness history impact import_files ingest lineage list merge novelty
-open originals page policy prime profile promote qualify queue recall receipt receipts receive regions
+open originals page pin policy prime profile promote qualify queue recall receipt receipts receive regions
 reindex release report restore restore_backup retract revise run set_policy settle space_name sparql
-status token_create token_list token_revoke undo unreported validate verify"""
+status token_create token_list token_revoke undo unpin unreported validate verify"""
 
 
 def test_the_public_names():

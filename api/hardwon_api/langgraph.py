@@ -23,7 +23,7 @@ def tools(memory: Verbs) -> list[StructuredTool]:
     def tool(name: str, description: str, schema: dict[str, Any], writes: bool) -> StructuredTool:
         def call(**arguments: Any) -> str:
             try:
-                return use(memory, name, arguments)[0]
+                return use(memory, name, arguments)
             except HardwonError as error:
                 raise ToolException(str(error)) from error
 

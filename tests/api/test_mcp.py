@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -16,16 +17,18 @@ AGENT_TOOLS = {"recall", "report", "get", "remember", "check", "lineage", "chall
 
 
 async def close_the_loop(client):
-    assert {tool.name for tool in (await client.list_tools()).tools} == AGENT_TOOLS
-    assert (await client.call_tool("remember", ROLLBACK)).structured_content["id"] == "rollback"
-    first, second = [await client.call_tool("recall", {"task": TASK}) for _ in range(2)]
-    assert "METHOD [rollback]" in first.content[0].text and first.structured_content["methods"][0]["id"] == "rollback"
-    assert "not reported" not in first.content[0].text and first.structured_content["receipt"] in second.content[0].text
+    listed = {tool.name: tool for tool in (await client.list_tools()).tools}
+    assert listed.keys() == AGENT_TOOLS and listed["recall"].meta == {"anthropic/alwaysLoad": True}
+    assert (await client.call_tool("remember", ROLLBACK)).content[0].text == "Stored as rollback."
+    answers = [await client.call_tool("recall", {"task": TASK}) for _ in range(2)]
+    first, second = (answer.content[0].text for answer in answers)
+    assert "METHOD [rollback]" in first and not answers[0].structured_content
+    assert "not reported" not in first and re.search(r"RECEIPT (\S+)", first)[1] in second
     assert not (await client.call_tool("report", {"method_id": "rollback", "outcome": "success"})).is_error
     assert "Stop the writers" in (await client.call_tool("get", {"id": "rollback"})).content[0].text
     refused = await client.call_tool("promote", {"id": "rollback", "reason": "mine"})
     assert refused.is_error and "curator" in refused.content[0].text
-    return (await client.call_tool("lineage", {"id": "rollback"})).structured_content["originator"]
+    return re.search(r"originator: (\S+)", (await client.call_tool("lineage", {"id": "rollback"})).content[0].text)[1]
 
 
 def stdio(location, memory, *options):

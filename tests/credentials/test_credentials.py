@@ -58,7 +58,7 @@ def test_a_credential_reaches_no_embedder_answer_export_or_file_whichever_way_it
 
 
 def test_each_interface_tells_the_writer(embedded, tmp_path):
-    said, _ = tools.use(embedded, "remember", claim("c", COMMAND))
+    said = tools.use(embedded, "remember", claim("c", COMMAND))
     assert "A credential was masked in: text" in said and embedded.add(claim("c", COMMAND)).masked == ["text"]
     (tmp_path / "a.json").write_text(json.dumps([claim("d", COMMAND), claim("e", "plain")]))
     (tmp_path / "dump.md").write_text(f"# Dump\n\n1. {COMMAND}\n")

@@ -97,7 +97,7 @@ def test_an_exported_skill_has_every_step(embedded, tmp_path):
 )
 def test_even_a_shortened_hit_has_what_its_title_would_mislead_without(embedded, record, qualifier):
     embedded.add(record)
-    prompt = embedded.recall("safe to wipe").to_prompt(250)
+    prompt = embedded.recall("safe to wipe " * 20).to_prompt(250)
     assert qualifier in prompt and "get it by id" in prompt
 
 
@@ -114,7 +114,7 @@ def test_check_reads_a_plan_to_its_end_and_says_when_there_are_more_warnings(age
 def test_what_a_cap_leaves_out_is_said(embedded):
     embedded.add_many(method(f"m{n}", f"{TASK} {n}") for n in range(6))
     assert "more did not fit" in embedded.recall(TASK).to_prompt(200)
-    assert "only about the first" in embedded.recall(f"{TASK} " * 100).to_prompt() and not embedded.recall(TASK).notes
+    assert "were not read" in embedded.recall(f"{TASK} " * 1000).to_prompt() and not embedded.recall(TASK).notes
     assert "more matches were held back" in embedded.recall(TASK, limit=1, risk="high").notes[0]
     assert embedded.novelty("word " * 400).unread > 1000 and excerpt("word " * 1000).endswith(
         "characters were not kept]"

@@ -22,8 +22,8 @@ SECTIONS = {
     "Start": "demo commands import export serve mcp mcp-config token",
     "Agents": "recall check add add-many revise report conclude feedback unreported challenge qualify "
     "corroborate receive prime",
-    "Curators": "queue gate promote demote deprecate accept release confirm merge settle crystallize decide undo "
-    "retract restore policy set-policy house-rules consolidate",
+    "Curators": "queue gate promote demote deprecate pin unpin accept release confirm merge settle crystallize "
+    "decide undo retract restore policy set-policy house-rules consolidate",
     "Analysts": "list show history lineage originals impact groundedness envelope profile compare conflicts conflict "
     "receipts receipt changes status sparql",
     "Ideas": "novelty diverse regions frontier",

@@ -18,13 +18,14 @@ from hardwon.provenance.envelopes import Envelope
 from hardwon.provenance.history import History, LedgerEvent
 from hardwon.provenance.impact import Impact
 from hardwon.provenance.lineage import Lineage
-from hardwon.recall import prompt
+from hardwon.recall import showing
 from hardwon.recall.checking import Warnings
 from hardwon.records.views import Brief, Page
 from hardwon.rules.gate import Gate
 
 from hardwon_api import outline
 
+_MARKS = ("pinned", "quarantined", "retracted", "proposal", "degraded", "blocked")
 _UNDO = "To take it back: hardwon undo {} --reason ..."
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -43,6 +44,8 @@ def show(response: Any, as_json: bool = False) -> None:
             click.echo(printable(line), err=True)
     if isinstance(response, Stored) and response.masked:
         click.echo(f"A credential is masked in: {', '.join(response.masked)}.", err=True)
+    if isinstance(response, Stored) and response.near_twin:
+        click.echo(printable(f"It says nearly the same as {_brief(response.near_twin)}"), err=True)
     for line in lines(response):
         click.secho(printable(line), bold=line.isupper() or None)
 
@@ -54,7 +57,7 @@ def _clip(text: str, length: int = 110) -> str:
 
 def row(stored: Stored) -> str:
     title = _clip(stored.record.headline()) if stored.record else "(withheld)"
-    marks = [mark for mark in ("quarantined", "retracted", "proposal", "degraded", "blocked") if getattr(stored, mark)]
+    marks = [mark for mark in _MARKS if getattr(stored, mark)]
     if stored.superseded_by:
         marks.append("superseded")
     standing = ", ".join([stored.status or stored.outcome or stored.validation_state, *marks])
@@ -93,12 +96,13 @@ def _page(page: Page[Any]) -> Iterator[str]:
 
 @lines.register
 def _hit(hit: Hit) -> Iterator[str]:
-    title = hit.record.headline() if hit.record else ""
-    yield f"  {hit.score:.2f}  {hit.id}: {_clip(title)}"
-    yield f"        {prompt.labels(hit)}"
-    details = [_clip(line) for line in prompt.body(hit)]
+    yield f"  {hit.score:.2f}  {hit.id}: {_clip(showing.headline(hit))}{'  (weak)' if hit.fit == 'weak' else ''}"
+    if hit.fit == "weak":
+        return
+    yield f"        {showing.labels(hit)}"
+    details = [_clip(line) for line in showing.body(hit)]
     notes = [f"Check first: {'; '.join(hit.to_check)}"] if hit.to_check else []
-    notes += map(_clip, prompt.caveats(hit))
+    notes += map(_clip, showing.caveats(hit))
     if len(details) > 5:
         details[5:] = ["..."]
     yield from (f"        {line}" for line in [*details, *notes])
@@ -112,7 +116,7 @@ def _conflict(conflict: Conflict) -> Iterator[str]:
 
 @lines.register
 def _packet(packet: Packet) -> Iterator[str]:
-    for name in ("methods", "warnings", "episodes", "knowledge", "conflicts"):
+    for name in ("pinned", "methods", "warnings", "episodes", "knowledge", "conflicts"):
         yield from (
             [name.upper(), *(line for each in section for line in lines(each))]
             if (section := getattr(packet, name))

@@ -25,6 +25,7 @@ def _tools(role: Role) -> types.ListToolsResult:
             name=tool["name"],
             description=tool["description"],
             input_schema=tool["schema"],
+            _meta={"anthropic/alwaysLoad": True} if tool["name"] in tools.ALWAYS_LOADED else None,
             annotations=types.ToolAnnotations(
                 read_only_hint=not tool["writes"],
                 open_world_hint=False,
@@ -44,12 +45,11 @@ def build(caller: Callable[[Any], tuple[Verbs, Role]]) -> Server[Any]:
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            text, data = await anyio.to_thread.run_sync(
-                tools.use, caller(context)[0], params.name, params.arguments or {}
-            )
+            text = await anyio.to_thread.run_sync(tools.use, caller(context)[0], params.name, params.arguments or {})
         except HardwonError as error:
             return types.CallToolResult(content=[types.TextContent(type="text", text=str(error))], is_error=True)
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], structured_content=data)
+        # With no structured content: Claude Code and Codex would show the model that in place of the text.
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)])
 
     return Server(
         "hardwon",

@@ -1,7 +1,7 @@
 """The lossless export, and its restore.
 
 A backup is JSON Lines: a head, the events up to it, the nodes as they then stood, the receipts, and a last line with
-the SHA-256 of all the lines before. The search index is left out, and rebuilt.
+the SHA-256 of all the lines before. The search index and the keys of titles are left out, and rebuilt.
 """
 
 from collections.abc import Iterator, Sequence
@@ -36,7 +36,9 @@ def _nodes_at(view: View, nodes: list[Node], position: int) -> Iterator[dict[str
     states = replay(event for event in view.session.histories([node.id for node in nodes]) if event.seq <= position)
     for node in nodes:
         node = replace(
-            node, state=states[node.id], keys={slot: key for slot, key in node.keys.items() if slot != "trial"}
+            node,
+            state=states[node.id],
+            keys={slot: key for slot, key in node.keys.items() if slot not in ("trial", "title")},
         )
         if node.state.trial_of:  # the one key that changes with later events
             node.keys["trial"] = view.key("trial", *tracks.occasion(node))
@@ -68,10 +70,8 @@ def backup(space: Space, *, after: Bookmark | None = None) -> Page[str]:
     with space.read() as view:
         head = view.head
         if not after:
-            first = {
-                "hardwon_backup": FORMAT,
-                "head": asdict(replace(head, pending="", model="", dimension=0, signature=[])),
-            }
+            without_index = replace(head, pending="", model="", dimension=0, signature=[], calibration="")
+            first = {"hardwon_backup": FORMAT, "head": asdict(without_index)}
             return Page[str](items=[canonical_json(first).decode()], cursor=f"events {head.seq} {head.erasures} 0")
         section, position, erasures, place = after.split()
         if (

@@ -1,4 +1,4 @@
-"""Where the words of a record also lie with no link to it: in receipts, in lacunae, and in spans that wait."""
+"""Where the words of a record also lie with no link to it: in receipts, lacunae, feedback and spans that wait."""
 
 import base64
 import re
@@ -72,8 +72,8 @@ def _gaps(view: View, asked: list[ReceiptRow], phrases: _Phrases) -> list[Node]:
 
 def of(
     view: View, records: dict[str, Node], actor: str | None, text: str | None
-) -> tuple[list[Node], list[ReceiptRow]]:
-    """The lacunae that must go with these records, and the receipts, as they are to be once stripped."""
+) -> tuple[list[Node], list[str], list[ReceiptRow]]:
+    """The lacunae and feedback that must go with these records, and the receipts as they are to be once stripped."""
     space = view.space
     tied = receipts.rows(space, served=[RELATED + id for id in records])
     led_to_them = [receipt.task for receipt in map(receipts.parse, tied) if records.keys() & receipt.used_by]
@@ -94,7 +94,9 @@ def of(
     changes = {row.id: (row, receipts.stripped(row, keep=["used_by"])) for row in [*asked, *naming]}
     for row in receipts.rows(space, actor=actor) if actor else ():
         changes[row.id] = row, receipts.stripped(row)._replace(actor="(erased)")
-    return gaps, [after for before, after in changes.values() if after != before]
+    notes = (note for note in view.find("kind", "note") if note.state.remark_on and note.content)
+    remarks = [note.id for note in notes if note.state.remark_on in records or phrases.occur_in(note.content["text"])]
+    return gaps, remarks, [after for before, after in changes.values() if after != before]
 
 
 def drop_waiting_spans(space: Space, actor: str | None, text: str | None) -> None:

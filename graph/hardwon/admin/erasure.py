@@ -12,6 +12,7 @@ from hardwon.core import decisions, reading, receipts
 from hardwon.core.drafts import erasure_mark
 from hardwon.credentials import MASK
 from hardwon.errors import InvalidInputError
+from hardwon.evidence import feedback
 from hardwon.ledger import Change, Space, View, body_of
 from hardwon.provenance.impact import gaps_asked_by
 from hardwon.records.base import Id, LinkType, Model, Name, Words
@@ -100,8 +101,9 @@ def _plan(view: View, id: str | None, actor: str | None, text: str | None) -> _P
     records = {node.id: node for node in named}
     records |= {node.id: node for node in _quotations(view, records)}
     records |= {node.id: node for node in _reasons(view, records)}
-    gaps, rows = copies.of(view, records, actor, text)
+    gaps, remarks, rows = copies.of(view, records, actor, text)
     records |= {node.id: node for node in gaps}
+    others |= set(remarks)
     return _Plan(records, others | _reasons_and_sources(view, records), rows, spared)
 
 
@@ -145,6 +147,7 @@ def _destroy(change: Change, plan: _Plan, reason: str, by_text: bool) -> None:
         clean = (node for id, node in later.items() if id not in patches and not node.state.undermined)
         patches |= {node.id: Trustworthiness(cleared=True) for node in clean}
     note = decisions.make(change, "retracted", reason, patches).id
+    feedback.forget(change, change.many(plan.others).values())
     for node in plan.records.values():
         if not node.state.erased:
             change.destroy(node.id, note, {"fingerprint": erasure_mark(change, node.kind, node.written)})

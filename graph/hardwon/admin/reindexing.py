@@ -5,10 +5,12 @@ from functools import partial
 from itertools import batched
 
 from hardwon.errors import RefusedError
+from hardwon.evidence import feedback
 from hardwon.ledger import Change, Space, new_id
 from hardwon.records.base import Model
 from hardwon.records.node import Node
 from hardwon.rules import likeness, tracks
+from hardwon.search import calibration
 from hardwon.store.base import Entry
 
 
@@ -25,11 +27,12 @@ def reindex(space: Space) -> Reindexed:
 def rebuild(space: Space, work: str) -> int:
     """Index every record afresh, then open the space again. `work` is what the head says is pending until then."""
     dimension = space.embedder(["Prove that the model works before the old index goes."]).shape[1]
+    measured = calibration.for_new_index(space.embedder)
     mark = new_id(work)
 
     def begin(change: Change) -> None:
         change.head.model, change.head.dimension, change.head.pending = space.embedder.name, dimension, mark
-        change.head.signature = space.embedder.signature
+        change.head.signature, change.head.calibration = space.embedder.signature, measured
 
     def stop_rival(change: Change) -> None:
         """A run that began while this one cleared the index may have lost entries, so it must not finish either."""
@@ -52,6 +55,8 @@ def rebuild(space: Space, work: str) -> int:
         after, records = page[-1].seq, [node for node in page if node.lane]
         step(partial(_index, likeness.entries(space.embedder, [(node.id, node.record) for node in records])))
         count += len(records)
+        if notes := [node for node in page if node.state.remark_on and not node.state.erased]:
+            step(partial(_index_remarks, {n.id: feedback.entry_for(space.embedder, n.content["text"]) for n in notes}))
         taught += [node.id for node in records if node.state.lessons]
     for ids in batched(taught, 256):
         step(partial(_learn, ids))
@@ -65,9 +70,17 @@ def _page(space: Space, after: int) -> list[Node]:
 
 
 def _index(entries: dict[str, list[Entry]], change: Change) -> None:
-    for id in change.many(entries):
+    for id, node in change.many(entries).items():
+        if node.lane:
+            change.set_key(id, "title", change.title_key(node.record))
         for entry in entries[id]:
-            change.index(id, entry.part, entry)
+            change.index(id, entry.part, likeness.as_stored(change.calibration, entry))
+
+
+def _index_remarks(entries: dict[str, Entry], change: Change) -> None:
+    for id, note in change.many(entries).items():
+        if id in change[note.state.remark_on].state.remarks:
+            feedback.index(change, note, entries[id])
 
 
 def _learn(ids: Sequence[str], change: Change) -> None:

@@ -10,7 +10,7 @@ from hardwon.core.drafts import Draft
 from hardwon.core.receipts import Receipt
 from hardwon.ledger import Change, Space, View, stamp
 from hardwon.records.state import Authorship, Progress
-from hardwon.search import text
+from hardwon.search import text, windows
 from hardwon.store.base import ReceiptRow
 
 LOOK_BACK = 2000
@@ -64,9 +64,11 @@ def _lacuna(space: Space, task: str, misses: list[ReceiptRow]) -> Step:
 
 def _lacunae(space: Space, misses: list[ReceiptRow], needed: int) -> list[Step]:
     tasks = [receipts.parse(row).task for row in misses]
-    vectors, steps = space.embedder(tasks), []
+    vectors, steps = space.embedder([windows.gist(task) for task in tasks]), []
     free = np.ones(len(tasks), dtype=bool)
     with space.read() as view:
+        view.check_vectors(vectors)
+        vectors = np.array([view.calibration.without_language(each) for each in view.calibration.stored(vectors)])
         for place, vector in enumerate(vectors):
             alike = free & (vectors @ vector >= ALIKE)
             # Those that a lacuna came of are spent, so one that was erased or retracted does not come back.
@@ -74,7 +76,7 @@ def _lacunae(space: Space, misses: list[ReceiptRow], needed: int) -> list[Step]:
             if not free[place] or alike.sum() < needed or spent:
                 continue
             free &= ~alike
-            found = view.session.search(
+            found = view.search(
                 vector, np.zeros(0, np.uint32), dict.fromkeys(("method", "knowledge", "held", "past"), 1)
             )
             if not any(each.cosine >= ALIKE for lane in found.values() for each in lane.candidates):

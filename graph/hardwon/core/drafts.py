@@ -15,6 +15,9 @@ from hardwon.records.kinds import KINDS, parse, tier
 from hardwon.records.node import RELIANCE, Node, home_lane
 from hardwon.records.state import Concern, Reception, State, merged
 from hardwon.rules import likeness
+from hardwon.search import calibration
+from hardwon.search.calibration import Calibration
+from hardwon.search.embedding import DEFAULT_MODEL
 from hardwon.store.base import Entry
 
 _SHACL_BATCH = 200
@@ -199,16 +202,27 @@ def in_order(needs: Mapping[str, Iterable[str]]) -> list[str]:
         ) from None
 
 
+def _calibration(space: Space) -> Calibration:
+    """The space's, or the one that its first record will give it."""
+    if space.embedder.name == DEFAULT_MODEL:
+        return calibration.of_space(DEFAULT_MODEL, "")
+    with space.read() as view:
+        if view.head.model:
+            return view.calibration
+    return calibration.of_space(space.embedder.name, calibration.for_new_index(space.embedder))
+
+
 def embed(space: Space, drafts: Sequence[Draft]) -> None:
     """Give each draft its index entries, and a semantic one its near neighbours."""
     entries = likeness.entries(space.embedder, [(draft.id, draft.record) for draft in drafts])
     for draft in drafts:
         draft.entries = entries[draft.id]
+    calibrated = _calibration(space) if drafts else Calibration()
     if semantic := [draft for draft in drafts if tier(draft.record.kind) == "semantic"]:
-        firsts = [draft.entries[0] for draft in semantic]
         lanes = {draft.id: home_lane(draft.record.kind) for draft in semantic}
         with space.read() as view:
-            view.check_vectors(firsts[0].vector)
+            view.check_vectors(semantic[0].entries[0].vector)
+            firsts = [likeness.as_stored(calibrated, draft.entries[0]) for draft in semantic]
             for draft, first, earlier in zip(semantic, firsts, likeness.nearest_in_batch(firsts), strict=True):
                 draft.near = likeness.nearest(view, first, ["idea"]) + [n for n in earlier if lanes[n.id] == "idea"]
                 if draft.record.kind == "idea":

@@ -13,7 +13,7 @@ from hardwon.rules import tracks
 
 _OWN_TO_READ = ("claim", "idea", "episode")
 _SHOWN_AS_STORED = """kind recorded_at version status validation_state trust outcome novelty replacement
-    quarantined retracted erased degraded proposal""".split()
+    quarantined retracted erased degraded proposal pinned""".split()
 
 
 class Filters(TypedDict, total=False):

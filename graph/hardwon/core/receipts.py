@@ -9,7 +9,7 @@ import orjson
 from pydantic import Field
 
 from hardwon import credentials
-from hardwon.errors import ForbiddenError, NotFoundError
+from hardwon.errors import NotFoundError
 from hardwon.ledger import PAGE, Caller, Space, stamp
 from hardwon.ledger.clock import SKEW
 from hardwon.records.base import Id, Model, Name, Role, Time
@@ -30,6 +30,7 @@ class Ranked(Model):
     section: str
     score: float
     parts: dict[str, float]
+    weak: bool = False
 
 
 class Feedback(Model):
@@ -62,7 +63,9 @@ def stored_text(row: ReceiptRow) -> dict[str, Any]:
 
 
 def found_nothing(row: ReceiptRow) -> bool:
-    return bool(orjson.loads(row.detail).get("unknown") == "out_of_scope")
+    """An unasked recall does not count: most turns of a conversation are no questions to the memory."""
+    detail = orjson.loads(row.detail)
+    return bool(detail.get("unknown") == "out_of_scope" and not detail.get("request", {}).get("unasked"))
 
 
 def holds_credential(row: ReceiptRow) -> bool:
@@ -127,7 +130,7 @@ def recall_followed(space: Space, id: str | None, used: Collection[str], task: s
     return next(same_task, serving[0] if serving and (used or not task) else None)
 
 
-def _row(space: Space, id: str) -> ReceiptRow:
+def row_of(space: Space, id: str) -> ReceiptRow:
     if not (row := space.store.receipt(space.name, id)):
         raise NotFoundError(f"There is no receipt {id!r} in space {space.name!r}. Find ids with `receipts`.")
     return row
@@ -135,7 +138,7 @@ def _row(space: Space, id: str) -> ReceiptRow:
 
 def receipt(space: Space, id: Id) -> Receipt:
     """What one recall asked, ranked, served and held back, and what came of it."""
-    return _shown(space, _row(space, id))
+    return _shown(space, row_of(space, id))
 
 
 def search(
@@ -159,21 +162,15 @@ def search(
     return Page[Receipt].cut(found, limit, lambda row: _shown(space, row), lambda row: row.at)
 
 
+def _is_advice(hit: Ranked) -> bool:
+    return hit.section == "methods" and not hit.weak
+
+
 def unreported(space: Space, *, limit: Limit = 3) -> Page[Receipt]:
-    """Your latest recalls that served a method and still lack a report. It looks at three, or `limit` if more."""
+    """Your latest recalls that served a fitting method and lack a report. It looks at three, or `limit` if more."""
     mine = (parse(row) for row in recent(space, space.actor, max(3, limit)))
-    owed = (each for each in mine if not each.used_by and any(hit.section == "methods" for hit in each.ranking))
+    owed = (each for each in mine if not each.used_by and any(map(_is_advice, each.ranking)))
     return Page[Receipt](items=list(islice(owed, limit)))
-
-
-def feedback(space: Space, receipt: Id, record: Id, verdict: Literal["irrelevant", "missed"]) -> Receipt:
-    """Say that a recall served something irrelevant, or missed a record."""
-    row = _row(space, receipt)
-    if row.actor != space.actor and not space.may("curator"):
-        raise ForbiddenError("Only the actor who recalled, or a curator, can give feedback on a receipt.")
-    with space.read() as view:
-        view.record(record)
-    return parse(amend(space, row, "feedback", {"record": record, "verdict": verdict}))
 
 
 def stripped(row: ReceiptRow, keep: Collection[str] = ()) -> ReceiptRow:

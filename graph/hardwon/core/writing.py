@@ -14,10 +14,11 @@ from hardwon.ledger import Change, Space, View, stamp
 from hardwon.records import stored
 from hardwon.records.base import Id, Many, Record
 from hardwon.records.kinds import EPISODIC, PROCEDURAL, Episode, parse
-from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.node import ANCESTRY, Node, home_lane
 from hardwon.records.state import Authorship, Identity, Standing, Trial, Trustworthiness, Versions
-from hardwon.records.views import Given, Page, Stored
+from hardwon.records.views import Brief, Given, Page, Stored
 from hardwon.rules import conflicts, consequences, judgment, likeness, provenance, sources
+from hardwon.search import calibration
 from hardwon.store.base import ReceiptRow
 
 TRANSACTION = 2000
@@ -33,8 +34,31 @@ Changes = Annotated[Record | Mapping[str, Any], PlainValidator(_fields_set, json
 
 
 def add(space: Space, record: Given) -> Stored:
-    """Store a record. Sending the same one again changes nothing."""
-    return write(space, [Draft.of(record)])[0]
+    """Store a record. Sending the same one again changes nothing. `near_twin` names one that says nearly the same."""
+    draft = Draft.of(record)
+    [added] = write(space, [draft])
+    return added.model_copy(update={"near_twin": twin}) if (twin := _near_twin(space, draft)) else added
+
+
+def _near_twin(space: Space, draft: Draft) -> Brief | None:
+    """Episodes have none: each is a run of its own."""
+    kind = draft.record.kind
+    if not draft.entries or kind in EPISODIC:
+        return None
+    with suppress(UnavailableError), space.read() as view:  # the write is durable, and this never fails it
+        first = likeness.as_stored(view.calibration, draft.entries[0])
+        near = draft.near or likeness.nearest(view, first, [home_lane(kind)], 3)
+        close = (each.id for each in sorted(near, key=lambda each: -each.cosine) if each.cosine >= likeness.TWIN_FROM)
+        linked = {link.to for link in draft.record.links}
+        for node in view.many(close).values():
+            if (
+                node.live
+                and node.kind == kind
+                and node.id not in linked
+                and conflicts.overlap(node.record, draft.record)
+            ):
+                return reading.brief(view, node)
+    return None
 
 
 def add_many(space: Space, records: Many[Given]) -> Page[Stored]:
@@ -151,6 +175,8 @@ def insert(change: Change, batch: Sequence[Draft]) -> None:
     change.many([change.me, *(id for draft in batch for id in (draft.id, *draft.needs()))])
     for draft in batch:
         change.check_vectors(draft.entries[0].vector)
+        if not change.head.model:
+            change.head.calibration = calibration.for_new_index(change.space.embedder)
         change.head.model, change.head.dimension = change.space.embedder.name, len(draft.entries[0].vector)
         change.head.signature = change.head.signature or change.space.embedder.signature
     created: dict[str, Draft] = {}
@@ -190,6 +216,7 @@ def _create(change: Change, draft: Draft) -> None:
         | draft.marks
     )
     keys = {"fingerprint": draft.fingerprint(change), "family": conflicts.claim_family(change, record)}
+    keys["title"] = change.title_key(record)
     keys["dated"] = "review" if record.review_by else None
     if isinstance(record, Episode):
         # Anyone can write any date, so only history that a curator imports counts on the days that it states.
@@ -200,7 +227,7 @@ def _create(change: Change, draft: Draft) -> None:
     state |= Standing(validation_state=provenance.validation_state(state))
     change.create(draft.id, record.kind, draft.content, state, keys={slot: key for slot, key in keys.items() if key})
     for entry in draft.entries:
-        change.index(draft.id, entry.part, entry)
+        change.index(draft.id, entry.part, likeness.as_stored(change.calibration, entry))
 
 
 def _links(change: Change, record: Record) -> dict[str, list[str]]:
@@ -216,11 +243,15 @@ def _links(change: Change, record: Record) -> dict[str, list[str]]:
     return {type_: list(dict.fromkeys(targets)) for type_, targets in links.items() if targets}
 
 
+def _was_ruled_on(node: Node) -> bool:
+    return node.state.crystallized or node.state.pinned or node.state.status in ("promoted", "deprecated")
+
+
 def _succession(change: Change, record: Record) -> Versions:
     for parent in change.many(record.targets("supersedes")).values():
         # Going back to an earlier version is no way round a ruling on a later one.
         line = change.walk([parent.id], ["supersedes"], inward=True) if parent.state.successors else [parent]
-        ruled_on = any(each.state.crystallized or each.state.status in ("promoted", "deprecated") for each in line)
+        ruled_on = any(map(_was_ruled_on, line))
         state = parent.state
         guarded = ruled_on or state.author != change.me or state.proposal or state.retracted
         return Versions(version=state.version + 1, proposal=guarded and not change.space.may("curator"))

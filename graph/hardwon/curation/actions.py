@@ -13,8 +13,8 @@ from hardwon.core.refusals import Seen, refusal
 from hardwon.errors import InvalidInputError, NotFoundError, RefusedError
 from hardwon.ledger import Change, Ruling, Space, View, stamp
 from hardwon.records.base import Id, Uri, Words
-from hardwon.records.kinds import PROCEDURAL
-from hardwon.records.node import ANCESTRY, Node
+from hardwon.records.kinds import EPISODIC, PROCEDURAL
+from hardwon.records.node import ANCESTRY, EVER_PINNED, Node
 from hardwon.records.state import (
     Authorship,
     Concern,
@@ -33,7 +33,18 @@ from hardwon.records.views import Given
 from hardwon.rules import conflicts, gate, sources
 
 Action = Literal[
-    "promote", "demote", "deprecate", "accept", "release", "retract", "confirm", "merge", "dismiss", "snooze"
+    "promote",
+    "demote",
+    "deprecate",
+    "accept",
+    "release",
+    "retract",
+    "confirm",
+    "merge",
+    "dismiss",
+    "snooze",
+    "pin",
+    "unpin",
 ]
 SNOOZE = timedelta(days=7)
 _EVIDENCE_SEEN = Evidence(degraded=False) | Trustworthiness(flags={"evidence_withdrawn": None})
@@ -75,6 +86,21 @@ def deprecation(change: Change, node: Node, replacement: str | None = None) -> P
     if replacement:
         _need(replacement != node.id and change.record(replacement).live, node, "needs another, live, replacement")
     return {node.id: _UNPROMOTED | Standing(status="deprecated", replacement=replacement)}
+
+
+def _pinning(change: Change, node: Node) -> Patches:
+    if node.state.pinned:
+        raise refusal(change, node, "is already pinned", "pinned")
+    _need(node.live, node, "is not live, so it would not be served. Release, accept or demote it first")
+    _need(node.kind not in EPISODIC, node, "tells of one run. Write its lesson as a claim, and pin that")
+    change.set_key(node.id, "pinned", EVER_PINNED)
+    return {node.id: Standing(pinned=True)}
+
+
+def _unpinning(change: Change, node: Node) -> Patches:
+    if not node.state.pinned:
+        raise refusal(change, node, "is not pinned", "pinned")
+    return {node.id: Standing(pinned=False)}
 
 
 def _acceptance(change: Change, node: Node) -> Patches:
@@ -171,6 +197,8 @@ _ACTIONS: dict[str, tuple[Ruling, Callable[[Change, Node], Patches]]] = {
     "promote": ("promoted", _promotion),
     "demote": ("demoted", _demotion),
     "deprecate": ("deprecated", deprecation),
+    "pin": ("pinned", _pinning),
+    "unpin": ("unpinned", _unpinning),
     "accept": ("accepted", _acceptance),
     "release": ("released", _release),
     "retract": ("retracted", lambda change, node: {change.record(node.id).id: Standing(retracted=True)}),
@@ -240,6 +268,16 @@ def deprecate(
     return writing.commit(
         space, lesson, lambda change: _act(change, "deprecate", [id], reason, seen, replacement=replacement)
     )
+
+
+def pin(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) -> Decision:
+    """Make a record a standing rule, which comes with every recall in its scope."""
+    return decide(space, "pin", [id], reason=reason, seen=seen)
+
+
+def unpin(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) -> Decision:
+    """Serve a pinned record only where it matches again."""
+    return decide(space, "unpin", [id], reason=reason, seen=seen)
 
 
 def accept(space: Space, id: Id, *, reason: Words, seen: Seen | None = None) -> Decision:

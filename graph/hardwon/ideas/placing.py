@@ -32,7 +32,6 @@ class Novelty(Model):
 
 
 def _place(view: View, candidate: str, entry: Entry) -> Novelty:
-    view.check_vectors(entry.vector)
     near = likeness.nearest(view, entry, ["idea", "held"])
     nodes = view.many(each.id for each in near)
     near = [each for each in near if each.id in nodes and nodes[each.id].kind == "idea"]
@@ -51,7 +50,10 @@ def _place(view: View, candidate: str, entry: Entry) -> Novelty:
 
 def _entries(space: Space, candidates: list[str]) -> list[Entry]:
     records = [(f"idea-{place:012x}", Idea(text=each[: 4 * text.CHUNK])) for place, each in enumerate(candidates)]
-    return [entries[0] for entries in likeness.entries(space.embedder, records).values()]
+    firsts = [entries[0] for entries in likeness.entries(space.embedder, records).values()]
+    with space.read() as view:
+        view.check_vectors(firsts[0].vector)
+        return [likeness.as_stored(view.calibration, entry) for entry in firsts]
 
 
 def novelty(space: Space, text: Words) -> Novelty:

@@ -21,7 +21,7 @@ from hardwon.store.base import Entry, Event, Session
 _NOTHING: tuple[object, ...] = ([], ())
 _STANDING = {
     *("status", "retracted", "quarantined", "proposal", "successors", "undermined", "degraded", "outcome"),
-    *("warnings", "objections", "conflicts", "members", "resolution"),
+    *("warnings", "objections", "conflicts", "members", "resolution", "pinned"),
 }
 """A change in any of these may change a curator's mind. A further outcome does not count, or a busy method could never
 be decided on."""

@@ -18,14 +18,14 @@ from hardwon.store.base import Event
 
 Ruling = Literal[
     "promoted", "demoted", "deprecated", "accepted", "released", "retracted", "restored", "confirmed", "merged",
-    "dismissed", "snoozed", "crystallized", "settled", "undone",
+    "dismissed", "snoozed", "pinned", "unpinned", "crystallized", "settled", "undone",
 ]  # fmt: skip
 """The types of event that a curator's decision makes."""
 EventType = Literal[
     Ruling, "recorded", "concluded", "erased", "policy_set", "revoked", "barred",
     # What the rules conclude
     "inherited", "validated", "superseded", "revived", "warned", "objected", "corroborated", "renewed", "compared",
-    "conflicted", "joined", "overruled", "judged", "counted", "tracked", "assessed",
+    "conflicted", "joined", "overruled", "judged", "counted", "tracked", "assessed", "remarked",
     # Consolidation's
     "consolidated", "distilled", "scanned", "asked", "worded", "unworded",
 ]  # fmt: skip

@@ -1,18 +1,23 @@
 """Reading a space."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from hardwon.errors import NotFoundError, RefusedError, UnavailableError
 from hardwon.ledger.caller import Caller
 from hardwon.ledger.events import digest, replay
-from hardwon.records.base import SYSTEM_PREFIX
-from hardwon.records.kinds import KINDS
+from hardwon.records.base import SYSTEM_PREFIX, Record
+from hardwon.records.conditions import canonical
+from hardwon.records.kinds import KINDS, Episode
 from hardwon.records.node import Node
 from hardwon.records.policy import Policy
 from hardwon.records.state import Standing, State, Trustworthiness
+from hardwon.search import calibration, scoring
+from hardwon.search.calibration import Calibration
 from hardwon.search.embedding import Vectors
+from hardwon.search.scoring import Found
+from hardwon.search.text import Terms
 from hardwon.store.base import Session
 
 END = 2**62
@@ -89,6 +94,29 @@ class View:
                 f"Space {self.space.name!r} was indexed with another function of the same name, {self.head.model!r}. "
                 "Open it with that function, or run `reindex` to change to this one."
             )
+
+    @property
+    def calibration(self) -> Calibration:
+        return calibration.of_space(self.head.model, self.head.calibration)
+
+    def search(self, vector: Vectors, terms: Terms, wanted: Mapping[str, int]) -> dict[str, Found]:
+        """Each lane's best entries, with cosines on the default model's scale. Give a calibrated vector."""
+        found = self.session.search(vector, terms, wanted)
+        if not self.head.calibration:
+            return found
+        for lane, each in found.items():
+            cosines = self.calibration.similarities([candidate.cosine for candidate in each.candidates])
+            rescaled = (old._replace(cosine=new) for old, new in zip(each.candidates, cosines, strict=True))
+            found[lane] = scoring.best(rescaled, len(cosines), each.totals, each.weights)
+        return found
+
+    def title_key(self, titled: Record | str) -> str:
+        """Case and spacing make no difference. A run with no title has the key of its task, which no title has."""
+        if isinstance(titled, str):
+            return self.key("title", canonical(titled))
+        if isinstance(titled, Episode) and not titled.title:
+            return self.key("task", canonical(titled.task))
+        return self.title_key(titled.title or titled.text or titled.body())
 
     def _admit(self, nodes: Sequence[Node]) -> list[Node]:
         """Rows from the store as this view sees them."""

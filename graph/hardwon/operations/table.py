@@ -8,7 +8,7 @@ from hardwon.admin import auditing, auth, backup, erasure, reindexing
 from hardwon.consolidation import flow, passes, priming
 from hardwon.core import reading, receipts, writing
 from hardwon.curation import actions, conflicts, policies, queue, retraction, review, undoing
-from hardwon.evidence import profiles, reports
+from hardwon.evidence import feedback, profiles, reports
 from hardwon.exchange import ingestion
 from hardwon.ideas import mapping, placing
 from hardwon.ledger import Space
@@ -62,13 +62,15 @@ class Table(ABC):
     gate = Verb(profiles.evaluate, "reader", "GET records/{id}/gate")
     receipt = Verb(receipts.receipt, "reader", "GET receipts/{id}")
     unreported = Verb(receipts.unreported, "reader", "GET unreported")
-    feedback = Verb(receipts.feedback, "agent", "POST feedback")
+    feedback = Verb(feedback.feedback, "agent", "POST feedback")
     receipts = Verb(receipts.search, "reader", "GET receipts")
     # Curation
     queue = Verb(queue.queue, "curator", "GET queue")
     promote = Verb(actions.promote, "curator", "POST records/{id}/promote")
     demote = Verb(actions.demote, "curator", "POST records/{id}/demote")
     deprecate = Verb(actions.deprecate, "curator", "POST records/{id}/deprecate")
+    pin = Verb(actions.pin, "curator", "POST records/{id}/pin")
+    unpin = Verb(actions.unpin, "curator", "POST records/{id}/unpin")
     accept = Verb(actions.accept, "curator", "POST records/{id}/accept")
     confirm = Verb(actions.confirm, "curator", "POST records/{id}/confirm")
     merge = Verb(actions.merge, "curator", "POST records/{id}/merge")

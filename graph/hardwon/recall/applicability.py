@@ -4,6 +4,7 @@ from hardwon.recall.findings import Reason
 from hardwon.records.base import Context, Record
 from hardwon.records.conditions import Condition, differing
 from hardwon.records.kinds import AntiPattern, Episode, Method
+from hardwon.records.node import Node
 
 
 def _conditions(record: Record) -> tuple[list[Condition], list[Condition]]:
@@ -23,17 +24,29 @@ def obstacle(record: Record, context: Context) -> tuple[Reason, str] | None:
         return "precondition_failed", f"needs {'; '.join(failed)}"
     if reached := [str(each) for each in limits if each.holds(context)]:
         return "transfer_limit", f"does not carry over to {'; '.join(reached)}"
-    # An episode's context says where it happened, not where it holds.
-    if not isinstance(record, Episode) and (keys := differing(record.context, context)):
-        return "other_context", f"holds where {keys[0]} is {record.context[keys[0]]}"
+    if keys := differing(record.context, context):
+        verb = "happened" if isinstance(record, Episode) else "holds"
+        return "other_context", f"{verb} where {keys[0]} is {record.context[keys[0]]}"
     return None
+
+
+def elsewhere(node: Node, context: Context) -> bool:
+    return bool(differing(node.content.get("context", {}), context))
+
+
+def is_closed(node: Node) -> bool:
+    return node.kind == "goal" and node.content.get("state", "active") != "active"
+
+
+def can_serve(node: Node, context: Context) -> bool:
+    """For a record that comes without having matched the task."""
+    return node.live and not (node.obstacle or is_closed(node) or obstacle(node.record, context))
 
 
 def to_check(record: Record, context: Context) -> list[str]:
     needed, limits = _conditions(record)
-    scope = {} if isinstance(record, Episode) else record.context
     return [
         *(str(each) for each in needed if each.holds(context) is None),
         *(f"does not carry over to: {each}" for each in limits if each.holds(context) is None),
-        *(f"{key} is {value}" for key, value in scope.items() if key not in context),
+        *(f"{key} is {value}" for key, value in record.context.items() if key not in context),
     ]

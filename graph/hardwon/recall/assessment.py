@@ -16,7 +16,7 @@ def _rivals_match(matches: list[float]) -> float:
     return sum(min(max(match, CONFIDENCE.least_rival), CONFIDENCE.greatest_rival) for match in rivals) / len(rivals)
 
 
-def confidence(chosen: Selection, best: Hit | None) -> float:
+def _chance(chosen: Selection, best: Hit | None) -> float:
     """A logistic curve over the best match and its lead on the next nine. docs/benchmarks.md has its calibration."""
     for name, section in chosen.sections.items():
         for each in (each for each in section if best and each.node.id == best.id):
@@ -26,8 +26,18 @@ def confidence(chosen: Selection, best: Hit | None) -> float:
                 + CONFIDENCE.rivals_match * _rivals_match(chosen.matches[name])
                 + CONFIDENCE.learned_share * chosen.learned_share
             )
-            return round(1 / (1 + exp(-logit)), 3)
+            return 1 / (1 + exp(-logit))
     return 0.0
+
+
+def _confidence(chance: float, unknown: Unknown | None) -> float:
+    """The chance, brought within the range that the verdict allows. Beyond that range it keeps only its order."""
+    if unknown in ("out_of_scope", "not_retrieved"):
+        low, high = 0.0, CONFIDENCE.most_without_answer
+    else:
+        low, high = CONFIDENCE.least_with_answer, CONFIDENCE.most_with_doubt if unknown else 1.0
+    bounded = min(high, max(low, chance))
+    return round(bounded + CONFIDENCE.beyond_range * (chance - bounded), 3)
 
 
 def _missing(best: Hit | None, knowledge: list[Hit]) -> Iterator[str]:
@@ -41,50 +51,57 @@ def _missing(best: Hit | None, knowledge: list[Hit]) -> Iterator[str]:
             yield f"known gap {hit.id}: {hit.record.missing or hit.record.headline()}"
 
 
-def _verdict(
-    best: Hit | None, sure: float, gap: Lacuna | None, conflicts: list[Conflict], chosen: Selection
-) -> tuple[Unknown | None, str]:
-    if best and any(best.id in each.records and each.cause != "suspected" for each in conflicts):
-        return (
-            "conflicting",
-            "Sources disagree. Check which side holds in your case before acting, and report what you find.",
-        )
-    if sure < CONFIDENCE.unsure and (chosen.omitted or chosen.filtered):
-        return (
-            "not_retrieved",
-            "Matches exist, but were held back or filtered out. See why, and change the context or filters.",
-        )
-    if gap and (sure < 0.5 or (best and best.support == "speculative")):
-        return "no_evidence", "This is a known gap. Find out first-hand, and record the answer."
-    if sure < CONFIDENCE.unsure:
-        found = (
-            "Only weak matches were found. Judge if they fit"
-            if best
-            else "Nothing stored is close to this task. Work it out"
-        )
-        return "out_of_scope", f"{found}, then report how it went."
-    if best and best.support in ("speculative", "stale"):
+def _best(sections: dict[str, list[Hit]]) -> Hit | None:
+    """A method or a fact if there is one, and otherwise a warning or a run."""
+    answers = [*sections["methods"][:1], *[hit for hit in sections["knowledge"] if hit.kind != "lacuna"][:1]]
+    others = [hit for hit in [*sections["warnings"], *sections["episodes"]] if "aimed_at_method" not in hit.parts]
+    return max(answers or others, key=lambda hit: hit.score, default=None)
+
+
+def _was_held_back(fitting: dict[str, list[Hit]], best: Hit | None, chosen: Selection) -> bool:
+    """Whether the answer is there and was not served. A run of a method is no answer in that method's place."""
+    held = {name: any(each.fits for each in section) for name, section in chosen.held_back.items()}
+    if held["methods"] and not fitting["methods"]:
+        return True
+    return not best and (any(held.values()) or chosen.filtered > 0)
+
+
+def _verdict(best: Hit, conflicts: list[Conflict]) -> tuple[Unknown | None, str]:
+    if any(best.id in each.records and each.cause != "suspected" for each in conflicts):
+        action = "Sources disagree. Check which side holds in your case before acting, and report what you find."
+        return "conflicting", action
+    if best.kind == "anti_pattern" or best.steer == "away":
+        return "no_evidence", "What is known is how this fails. Find another way, then report the outcome."
+    if best.kind == "episode" and best.steer != "toward":
+        return "no_evidence", "No run of this is known to have worked. Work it out, then report the outcome."
+    if best.support in ("speculative", "stale"):
         return "no_evidence", f"The best match is {best.support}. Try it with care, then report the outcome."
-    return (
-        None,
-        "Check what is unverified, act, then report the outcome."
-        if best and best.to_check
-        else "Act, then report the outcome.",
-    )
+    if best.to_check:
+        return None, "Check what is unverified, act, then report the outcome."
+    return None, "Act, then report the outcome."
 
 
 def assess(sections: dict[str, list[Hit]], conflicts: list[Conflict], chosen: Selection) -> Assessment:
-    knowledge = sections["knowledge"]
-    gap = next((hit.record for hit in knowledge if isinstance(hit.record, Lacuna)), None)
-    answers = [*sections["methods"][:1], *[hit for hit in knowledge if hit.kind != "lacuna"][:1]]
-    # A run of a method that was held back is no answer in its place.
-    runs = [hit for hit in sections["episodes"] if not any(link.to in chosen.omitted for link in hit.links)]
-    answers = answers or [hit for hit in [*sections["warnings"], *runs] if "meaning" in hit.parts]
-    best = max(answers, key=lambda hit: hit.score, default=None)
-    sure = confidence(chosen, best)
-    unknown, action = _verdict(best, sure, gap, conflicts, chosen)
-    if gap and unknown == "no_evidence" and (step := gap.how_to_check or gap.next_query):
-        action += f" Suggested: {step}"
+    fitting = {name: [hit for hit in hits if hit.fit == "fitting"] for name, hits in sections.items()}
+    gap = next((hit.record for hit in fitting["knowledge"] if isinstance(hit.record, Lacuna)), None)
+    best = _best(fitting)
+    chance = _chance(chosen, best or _best(sections))
+    unknown: Unknown | None
+    if _was_held_back(fitting, best, chosen):
+        unknown = "not_retrieved"
+        action = "What fits was held back or filtered out. See why, and change the context or filters."
+    elif gap and (not best or chance < 0.5 or best.support == "speculative"):
+        step = gap.how_to_check or gap.next_query
+        unknown, action = "no_evidence", "This is a known gap. Find out first-hand, and record the answer."
+        action += f" Suggested: {step}" if step else ""
+    elif not best:
+        found = "Only weak matches were found" if any(sections.values()) else "Nothing stored is close to this task"
+        unknown, action = "out_of_scope", f"{found}. Work it out, then report how it went."
+    else:
+        unknown, action = _verdict(best, conflicts)
     return Assessment(
-        confidence=sure, unknown=unknown, missing_evidence=list(_missing(best, knowledge)), next_action=action
+        confidence=_confidence(chance, unknown if best else "out_of_scope"),
+        unknown=unknown,
+        missing_evidence=list(_missing(best, fitting["knowledge"])),
+        next_action=action,
     )

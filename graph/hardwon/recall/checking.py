@@ -8,13 +8,14 @@ from pydantic import Field
 
 from hardwon import credentials
 from hardwon.ledger import Space
-from hardwon.recall import expansion, selection
+from hardwon.recall import expansion, prompt, selection
 from hardwon.recall.findings import Hit
-from hardwon.recall.query import PerSection, Query
+from hardwon.recall.query import PerSection, Query, probes
 from hardwon.recall.ranking import Scored
 from hardwon.records.base import Context, Words
 from hardwon.records.views import Page
 from hardwon.search import text
+from hardwon.search.windows import Window
 
 _LONG_LINE = 200
 _BREAK = re.compile(r"&&|\|\||;|(?<=[.!?])\s")
@@ -22,6 +23,10 @@ _BREAK = re.compile(r"&&|\|\||;|(?<=[.!?])\s")
 
 class Warnings(Page[Hit]):
     more: bool = Field(default=False, description="It resembles more known failures than `limit` lets through.")
+
+    def to_prompt(self, max_tokens: int = 1500) -> str:
+        """As a packet's: fenced text that fits the budget."""
+        return prompt.render_warnings(self.items, self.more, max_tokens)
 
 
 def _pieces(plan: str) -> Iterator[str]:
@@ -43,12 +48,16 @@ def check(space: Space, plan: Words, *, context: Context | None = None, limit: P
     best: dict[str, Scored] = {}
     for pieces in batched(dict.fromkeys(piece.strip() for piece in _pieces(asked["plan"])), 256):
         queries = [
-            Query(piece, vector, asked["context"], limit + 1, filters={"kind": "anti_pattern"})
-            for piece, vector in zip(pieces, space.embedder(pieces), strict=True)
+            Query(probe.text, [probe], asked["context"], limit + 1, filters={"kind": "anti_pattern"})
+            for probe in probes(space.embedder, map(Window, pieces))
         ]
         with space.read() as view:
-            for found in (each for query in queries for each in selection.select(view, query).sections["warnings"]):
-                if found.node.id not in best or found.score > best[found.node.id].score:
+            selections = (selection.select(view, query, by_name=False) for query in queries)
+            for found in (each for chosen in selections for each in chosen.sections["warnings"]):
+                if found.node.id not in best or (found.fits, found.score) > (
+                    best[found.node.id].fits,
+                    best[found.node.id].score,
+                ):
                     best[found.node.id] = found
     ranked = sorted(best.values(), key=lambda each: -each.score)
     chosen = selection.Selection()

@@ -1,30 +1,38 @@
 """From chosen records to hits: the warnings aimed at them, their freshness, and how well they are supported."""
 
-from collections.abc import Collection
-from datetime import UTC, datetime, time, timedelta
 from itertools import islice
 
 from hardwon.core import reading
 from hardwon.ledger import View
-from hardwon.recall import applicability
+from hardwon.recall import ageing, applicability
 from hardwon.recall.findings import Hit, Support
 from hardwon.recall.query import Query
 from hardwon.recall.ranking import Scored
 from hardwon.recall.selection import Selection
 from hardwon.records.kinds import Claim
-from hardwon.records.node import Node
+from hardwon.records.node import EVER_PINNED, Node
 from hardwon.records.views import Brief
 from hardwon.rules import conflicts
+from hardwon.search import text, windows
 
-STALE = 0.25
 CAVEATS = 5
 
 
 def expand(view: View, query: Query, chosen: Selection) -> dict[str, list[Hit]]:
     sections = dict(chosen.sections)
-    _fetch_mentions(view, [each.node for section in sections.values() for each in section])
-    sections["warnings"] = _with_aimed_warnings(view, query, sections["methods"], sections["warnings"])
-    return {name: [_hit(view, query, each, chosen.omitted) for each in section] for name, section in sections.items()}
+    held_methods = [each for each in chosen.held_back["methods"] if each.fits]
+    _fetch_mentions(view, [each.node for section in [*sections.values(), held_methods] for each in section])
+    methods = [*sections["methods"], *held_methods]
+    sections["warnings"] = _with_aimed_warnings(view, query, methods, sections["warnings"])
+    return {name: [_hit(view, query, each, chosen) for each in section] for name, section in sections.items()}
+
+
+def pinned(view: View, query: Query) -> list[Hit]:
+    """The standing rules that hold in this context, whatever the task and the filters."""
+    rules = (node for node in view.find("pinned", EVER_PINNED) if node.state.pinned)
+    served = [node for node in rules if applicability.can_serve(node, query.context)]
+    _fetch_mentions(view, served)
+    return [_hit(view, query, Scored(node, {}, fits=True), Selection()) for node in served]
 
 
 def _fetch_mentions(view: View, nodes: list[Node]) -> None:
@@ -36,31 +44,42 @@ def _fetch_mentions(view: View, nodes: list[Node]) -> None:
 
 
 def _with_aimed_warnings(view: View, query: Query, methods: list[Scored], triggered: list[Scored]) -> list[Scored]:
-    """A warning against a served method comes whatever the limit and the filters."""
+    """A warning against a method comes whatever the limit and the filters.
+
+    That holds for a fitting method that was held back too, since the agent may well do the same on its own."""
+    warnings = {each.node.id: each for each in triggered}
     aimed: dict[str, Scored] = {}
     for method in methods:
-        for node in view.many(method.node.state.warnings).values():
-            if node.live and not node.obstacle and not applicability.obstacle(node.record, query.context):
-                aimed.setdefault(node.id, Scored(node, {"aimed_at_method": method.score}, method.relevance))
-    return list((aimed | {each.node.id: each for each in triggered}).values())
+        for id, node in view.many(method.node.state.warnings).items():
+            if applicability.can_serve(node, query.context):
+                each = aimed.setdefault(id, warnings.get(id) or Scored(node, {"aimed_at_method": method.score}))
+                each.fits |= method.fits
+    return list((aimed | warnings).values())
 
 
-def _freshness(view: View, query: Query, node: Node) -> float:
-    times = [datetime.fromisoformat(at) for at in (node.state.began_at, node.state.renewed_at) if at]
-    if node.state.track and (day := node.track.last_success):
-        times.append(datetime.combine(day, time.min, UTC))
-    days = max(0.0, (query.now - max(times)) / timedelta(days=1))
-    return round(float(0.5 ** (days / view.policy.half_life_days)), 3)
+def _passage(task: str, asked: str) -> str:
+    """Its last words if the request shares most of them, since a preamble may be shared as well."""
+    if len(task) <= text.CHUNK:
+        return ""
+    wanted = set(text.words(asked))
+
+    def share(passage: str) -> float:
+        words = set(text.words(passage))
+        return len(words & wanted) / max(1, len(words))
+
+    if share(last := windows.ends(task)[-1]) >= 0.5:
+        return last.strip()
+    written = [window.text for window in windows.read(task).windows if not window.pasted]
+    return max([last, *written], key=share).strip()
 
 
-def _support(view: View, query: Query, node: Node, freshness: float) -> Support:
+def _support(view: View, query: Query, node: Node) -> Support:
     state, record = node.state, node.record
     if state.quarantined:  # the caller's own
         return "speculative"
     if state.conflicts and any(c.state.cause != "suspected" for c in conflicts.open_conflicts(view, [node])):
         return "conflicted"
-    ends = (record.review_by, record.valid_until if isinstance(record, Claim) else None)
-    if any(end and end <= query.now for end in ends) or state.degraded or (node.kind == "claim" and freshness < STALE):
+    if state.degraded or ageing.is_stale(view, node, query.now):
         return "stale"
     if record.provenance.synthetic or (
         isinstance(record, Claim) and record.valid_from and record.valid_from > query.now
@@ -77,13 +96,14 @@ def _around(view: View, node: Node) -> list[Brief]:
     return [reading.brief(view, each) for side in sides for each in islice((n for n in side if n.live), 1)]
 
 
-def _hit(view: View, query: Query, scored: Scored, held_back: Collection[str]) -> Hit:
+def _hit(view: View, query: Query, scored: Scored, chosen: Selection) -> Hit:
     node, fields = scored.node, reading.fields(view, scored.node)
-    to_check, freshness = applicability.to_check(node.record, query.context), _freshness(view, query, node)
+    to_check, freshness = applicability.to_check(node.record, query.context), ageing.freshness(view, node, query.now)
     if node.kind == "episode":
         bad = fields["outcome"] in ("failure", "partial") or fields["judgment"] == "regressed"
         good = fields["outcome"] == "success" or fields["judgment"] == "improved"
-        open_way = not any(id in held_back for id in node.targets("used"))
+        open_way = not any(id in chosen.omitted for id in node.targets("used"))
+        fields["passage"] = _passage(node.content.get("task", ""), chosen.asked)
         fields["steer"] = "away" if bad else "toward" if good and open_way else None
         fields["around"] = _around(view, node) if query.filters.get("trajectory") else []
     if node.kind == "claim" and "confidence" in node.content:
@@ -98,5 +118,9 @@ def _hit(view: View, query: Query, scored: Scored, held_back: Collection[str]) -
         to_check=to_check,
         freshness=freshness,
         applicability="unverified" if to_check else "applies",
-        support=_support(view, query, node, freshness),
+        support=_support(view, query, node),
+        fit="fitting" if scored.fits else "weak",
+        dated=ageing.dated(node),
+        age_days=int(ageing.age_in_days(node, query.now)),
+        restated_by=scored.restated_by,
     )

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from hardwon.curation.conflicts import Conflict
 from hardwon.recall.query import Strategy
-from hardwon.records.base import Model
+from hardwon.records.base import Model, Time
 from hardwon.records.views import Brief, Stored
 
 Support = Literal["grounded", "inferred", "speculative", "conflicted", "stale"]
@@ -20,19 +20,25 @@ Reason = Literal[
     "transfer_limit",
     "other_context",
     "unproven",
+    "closed",
 ]
 
 
 class Hit(Stored):
     score: float
     parts: dict[str, float] = Field(description="What the score is the sum of.")
+    fit: Literal["fitting", "weak"] = Field(description="A weak hit is only the nearest thing that the space has.")
     applicability: Literal["applies", "unverified"]
     to_check: list[str] = Field(default=[], description="Preconditions and limits that the context could not settle.")
+    dated: Time = Field(description="When it happened or was written, or last had fresh support or a success.")
+    age_days: int
     freshness: float = Field(description="1 when new or just renewed. It halves with each half-life of the policy.")
     confidence: float | None = Field(default=None, description="A claim's stated confidence, times its freshness.")
     support: Support
     steer: Literal["toward", "away"] | None = None
     caveats: list[Brief] = Field(default=[], description="The gravest five of its `objections`.")
+    restated_by: list[str] = Field(default=[], description="Records that say the same, and are not served beside it.")
+    passage: str = Field(default="", description="Of an episode's long task, the part that is most like this one.")
     around: list[Brief] = Field(
         default=[], description="The episodes before and after it, when a trajectory was asked for."
     )
@@ -49,7 +55,9 @@ class Omitted(Model):
 
 
 class Assessment(Model):
-    confidence: float = Field(description="The chance that the space holds an answer, and that it was served.")
+    confidence: float = Field(
+        description="The chance that the best hit is about the task, within the range that `unknown` allows."
+    )
     unknown: Unknown | None = None
     missing_evidence: list[str] = []
     next_action: str
@@ -58,6 +66,8 @@ class Assessment(Model):
 class Findings(Model):
     task: str
     strategy: Strategy
+    unasked: bool = False
+    pinned: list[Hit] = Field(default=[], description="The standing rules of this scope, whatever the task.")
     methods: list[Hit]
     warnings: list[Hit]
     episodes: list[Hit]

@@ -3,33 +3,50 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 
 from hardwon.ledger import View
+from hardwon.recall import ageing
 from hardwon.recall.query import Query
 from hardwon.recall.weights import RANKING
 from hardwon.records.node import Node
 from hardwon.rules import statistics, tracks
+from hardwon.search import text
 from hardwon.search.scoring import LEXICAL_WEIGHT, Found
 from hardwon.store.base import LEARNED
+
+Parts = dict[str, float]
+_OF_RELEVANCE = ("meaning", "learned", "wording", "passage_only", "pasted", "named", "missed")
 
 
 @dataclass
 class Scored:
     node: Node
-    parts: dict[str, float]
-    relevance: float
-    """How well it matches the task, before any evidence is weighed."""
+    parts: Parts
+    bar: float = 0.0
+    """The match that it needs in order to fit."""
+    fits: bool = False
+    restated_by: list[str] = field(default_factory=list)
 
     @property
     def score(self) -> float:
         return sum(self.parts.values())
 
     @property
+    def relevance(self) -> float:
+        """How well it matches the task, before any evidence is weighed."""
+        return sum(value for name, value in self.parts.items() if name in _OF_RELEVANCE)
+
+    @property
     def match(self) -> float:
         """Its score, less what speaks of its standing and not of this task."""
-        return self.relevance + self.parts["balance"] + self.parts.get("like_tasks", 0.0)
+        return self.relevance + sum(self.parts.get(name, 0.0) for name in ("balance", "like_tasks", "irrelevant"))
+
+    @property
+    def aptness(self) -> float:
+        """Its match, but a method that failed on like tasks is no less about them."""
+        return self.match - min(0.0, self.parts.get("like_tasks", 0.0))
 
 
 Matches = dict[str, dict[bool, tuple[float, float]]]
@@ -42,23 +59,44 @@ def matches(found: Found, floor: float, learned: bool) -> Matches:
         lexical = LEXICAL_WEIGHT * each.lexical
         if each.part == LEARNED:
             lexical *= RANKING.learned_words
-        if each.cosine + lexical >= floor and (learned or each.part != LEARNED):
+        if each.cosine + lexical >= floor and (each.part > LEARNED or (learned and each.part == LEARNED)):
             best.setdefault(each.id, {}).setdefault(each.part == LEARNED, (each.cosine, lexical))
     return best
 
 
-def relevance(matches: Matches, nodes: dict[str, Node], learned_share: float) -> Iterator[tuple[str, dict[str, float]]]:
+def is_long(node: Node) -> bool:
+    """Whether it is a method of several passages. A record of another kind is found by any one of its own."""
+    if node.kind != "method":
+        return False
+    length = max(len(node.content.get("text", "")), sum(map(len, node.content.get("steps", ()))))
+    return length > (RANKING.passages - 1) * text.CHUNK
+
+
+def passage_only(found: Found, node: Node) -> float:
+    """A long method has some passage like any task. It is about the task if its opening and other passages agree."""
+    if not is_long(node):
+        return 0.0
+    own = {each.part: each.blend for each in found.candidates if each.id == node.id and each.part > LEARNED}
+    if not own:
+        return 0.0
+    unseen = found.cutoff - RANKING.like_relevance
+    best = sorted([*own.values(), unseen, unseen], reverse=True)[: RANKING.passages]
+    whole = (1 - RANKING.opening) * sum(best) / len(best) + RANKING.opening * own.get(0, unseen)
+    return max(RANKING.most_for_passage_only, min(0.0, whole - best[0]))
+
+
+def relevance(found: Found, matches: Matches, nodes: dict[str, Node], present: bool) -> Iterator[tuple[str, Parts]]:
     """Each record's better entry. One whose own text matches as well as any untaught one's keeps that in full."""
     lessons = {id: len(nodes[id].state.lessons) for id in matches if id in nodes}
     untaught = max((sum(matches[id].get(False, ())) for id, count in lessons.items() if not count), default=inf)
+    head_start = RANKING.head_start * min(1.0, 2 * found.totals.learned_share * present)
     for id, count in lessons.items():
-        handicap = (
-            RANKING.head_start * min(1.0, 2 * learned_share) * count / (count + RANKING.lessons_for_half_head_start)
-        )
+        handicap = head_start * count / (count + RANKING.lessons_for_half_head_start)
         options = [
             {
                 "learned" if learned else "meaning": cosine,
                 "wording": lexical,
+                "passage_only": 0.0 if learned else passage_only(found, nodes[id]),
                 "balance": -handicap if learned or cosine + lexical < untaught - RANKING.like_relevance else 0.0,
             }
             for learned, (cosine, lexical) in matches[id].items()
@@ -101,10 +139,8 @@ def _track_record(successes: int, trials: int) -> float:
 
 def standing(view: View, query: Query, node: Node) -> dict[str, float]:
     """The parts of a score that do not come from the search. To add a signal, add a part here and its weight."""
-    state, content, parts = node.state, node.content, {}
+    state, content, parts = node.state, node.content, ageing.parts(view, node, query.now)
     trials, successes = (node.track.trials, node.track.successes) if state.track else (0, 0)
-    if query.task.strip().casefold() in (node.id.casefold(), content.get("title", "").strip().casefold()):
-        parts["named"] = RANKING.named
     if state.status == "promoted" or state.crystallized:
         parts["promoted"] = RANKING.promoted
     if state.corroborations:

@@ -15,10 +15,10 @@ from hardwon.ledger import Space, View, new_id, stamp
 from hardwon.recall import assessment, expansion, selection
 from hardwon.recall.findings import Hit
 from hardwon.recall.packet import Packet
-from hardwon.recall.query import PerSection, Query, Strategy
+from hardwon.recall.query import PerSection, Query, Strategy, probes
 from hardwon.records.base import Context, Time, Words
 from hardwon.rules import conflicts
-from hardwon.search import text
+from hardwon.search import windows
 from hardwon.store.base import ReceiptRow
 
 
@@ -32,54 +32,67 @@ def recall(
     strategy: Strategy = "best",
     risk: Literal["normal", "high"] = "normal",
     rerank: bool = False,
+    unasked: bool = False,
     **filters: Unpack[Filters],
 ) -> Packet:
-    """What is known about a task: methods, warnings, past episodes and knowledge, with conflicts and provenance."""
+    """What is known about a task: methods, warnings, past episodes and knowledge, with conflicts and provenance.
+
+    `unasked` serves only what fits, for a caller that recalls on every turn."""
     given = {"task": task, "context": context or {}, "filters": to_jsonable_python(filters)}
     asked = credentials.mask(given)
     task, context = asked["task"], asked["context"]
-    [vector] = space.embedder([task])
+    reading = windows.read(task)
     query = Query(
-        task, vector, asked["context"], limit, as_of or datetime.now(UTC), strategy, risk == "high", rerank, filters
+        task,
+        probes(space.embedder, reading.windows),
+        context,
+        limit,
+        now=as_of or datetime.now(UTC),
+        strategy=strategy,
+        proven_only=risk == "high",
+        rerank=rerank,
+        filters=filters,
+        only_fitting=unasked,
     )
     with space.read(as_of) as view:
         chosen = selection.select(view, query)
-        sections = expansion.expand(view, query, chosen)
-        mentioned = view.many([*(hit.id for hits in sections.values() for hit in hits), *chosen.omitted])
+        matched = expansion.expand(view, query, chosen)
+        sections = {"pinned": expansion.pinned(view, query)} | matched
+        omitted = [] if unasked else list(chosen.omitted.values())
+        mentioned = view.many([*(hit.id for hits in sections.values() for hit in hits), *(each.id for each in omitted)])
         contested = [describe(view, conflict) for conflict in conflicts.open_conflicts(view, mentioned.values())]
         packet = Packet(
             task=task,
             strategy=strategy,
+            unasked=unasked,
             **sections,
             conflicts=contested,
-            omitted=list(chosen.omitted.values()),
-            assessment=assessment.assess(sections, contested, chosen),
-            notes=_notes(task, asked != given, chosen),
+            omitted=omitted,
+            assessment=assessment.assess(matched, contested, chosen),
+            notes=_notes(task, asked != given, reading.unread, 0 if unasked else chosen.unnamed),
             receipt=new_id("receipt"),
         )
         policy = view.policy
     receipts.tidy_if_due(space, policy)
     request = {"context": context, "limit": limit, "as_of": as_of, "strategy": strategy, "risk": risk, "rerank": rerank}
-    _record(view, packet, sections, request | asked["filters"])
+    _record(view, packet, sections, request | {"unasked": unasked} | asked["filters"])
     return packet
 
 
-def _notes(task: str, masked: bool, chosen: selection.Selection) -> list[str]:
+def _notes(task: str, masked: bool, unread: int, unnamed: int) -> list[str]:
     notes = []
     if masked:
         notes.append("A credential in the request was masked.")
-    if len(read := text.chunks(task)[0]) < len(task.rstrip()):
-        notes.append(
-            f"Of the task's {len(task):,} characters, only about the first {len(read):,} were read for meaning."
-        )
-    if chosen.unnamed:
-        notes.append(f"At least {chosen.unnamed} more matches were held back.")
+    if unread:
+        notes.append(f"Of the task's {len(task):,} characters, about {unread:,} in its middle were not read.")
+    if unnamed:
+        notes.append(f"At least {unnamed} more matches were held back.")
     return notes
 
 
 def _record(view: View, packet: Packet, sections: dict[str, list[Hit]], request: dict[str, Any]) -> None:
     ranking = [
-        {"id": hit.id, "section": name, "score": hit.score, "parts": hit.parts}
+        {"id": hit.id, "section": name, "score": hit.score, "parts": hit.parts, "weak": hit.fit == "weak"}
         for name, hits in sections.items()
         for hit in hits
     ]
@@ -93,7 +106,7 @@ def _record(view: View, packet: Packet, sections: dict[str, list[Hit]], request:
         "confidence": packet.assessment.confidence,
         "unknown": packet.assessment.unknown,
     }
-    served = [hit.id for hits in sections.values() for hit in hits]
+    served = list(dict.fromkeys(hit.id for hits in sections.values() for hit in hits))
     named = {*(each.id for each in packet.omitted), *(side.id for each in packet.conflicts for side in each.sides)}
     ids = [*served, *(RELATED + id for id in sorted(named.difference(served)))]
     row = ReceiptRow(packet.receipt, stamp(), view.space.actor, ids, orjson.dumps(detail).decode())

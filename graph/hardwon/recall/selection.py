@@ -1,21 +1,20 @@
-"""Choosing each section's records: search, score, check, and search deeper while a filter starves one."""
+"""Choosing each section's records: search, score, check, and search deeper while a section is short."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from hardwon.core import reading
 from hardwon.ledger import View
-from hardwon.recall import applicability, ranking
+from hardwon.recall import applicability, candidates, fit, scoring, variety
+from hardwon.recall.candidates import Search
 from hardwon.recall.findings import Omitted, Reason
 from hardwon.recall.query import Query
 from hardwon.recall.ranking import Scored
-from hardwon.recall.weights import RANKING
+from hardwon.recall.weights import FIT, RANKING
 from hardwon.records.kinds import KINDS, tier
-from hardwon.records.node import LIVE_LANES, Node, home_lane
+from hardwon.records.node import LIVE_LANES, home_lane
+from hardwon.search import windows
 from hardwon.search.embedding import load_extra
-from hardwon.search.scoring import Candidate, Found
 
 SECTIONS = {
     "method": "methods",
@@ -27,62 +26,57 @@ SECTIONS = {
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 STRONG = 0.2
 """How far above the floor a record that is held back must score to be named."""
-NON_METHOD_MARGIN = 0.15
-"""How far above the floor anything but a method must score. No method at all is worse than a weak one."""
 OUTCLASSED = 0.35
 """A method that matches less than this share as well as the best is noise."""
 WIDEN = 8
+MOST_RUNS = 1000
+"""How deep the search goes for episodes of the caller's scope, when those of other scopes match better."""
+
+
+def _by_section[T]() -> dict[str, list[T]]:
+    return {name: [] for name in SECTIONS.values()}
 
 
 @dataclass
 class Selection:
-    sections: dict[str, list[Scored]] = field(default_factory=lambda: {name: [] for name in SECTIONS.values()})
+    sections: dict[str, list[Scored]] = field(default_factory=_by_section)
+    held_back: dict[str, list[Scored]] = field(default_factory=_by_section)
+    """The records that `omitted` names."""
     omitted: dict[str, Omitted] = field(default_factory=dict)
     unnamed: int = 0
     """Matches that were held back after `omitted` was full."""
     filtered: int = 0
-    """Relevant records that the caller's filters left out."""
-    matches: dict[str, list[float]] = field(default_factory=lambda: {name: [] for name in SECTIONS.values()})
+    """Records that would fit, and that the caller's filters left out."""
+    matches: dict[str, list[float]] = field(default_factory=_by_section)
     """How well each section's candidates match, served or not."""
     learned_share: float = 0.0
+    asked: str = ""
+    """The request, less any preamble that many stored tasks share."""
 
 
-def select(view: View, query: Query) -> Selection:
-    view.check_vectors(query.vector)
-    wanted = _wanted(view, query)
-    found = _in_trajectory(view, query)
+def select(view: View, query: Query, by_name: bool = True) -> Selection:
+    searches, wanted = candidates.start(view, query), _wanted(view, query)
+    named = list(candidates.named(view, query)) if by_name else []
+    if query.filters.get("trajectory"):
+        candidates.in_trajectory(view, query, searches)
+        wanted = {}
+    else:
+        candidates.search(view, searches, wanted)
+        searches = candidates.without_boilerplate(searches)
     while True:
-        if not query.filters.get("trajectory"):
-            found |= view.session.search(query.vector, query.terms, wanted)
-        chosen = _choose(view, query, found)
-        short = {
-            lane
-            for lane, name in SECTIONS.items()
-            if len(chosen.sections[name]) < query.limit and _asked_for(query, lane)
-        }
-        short |= {"past", "held"} if short and view.position is not None else set()
-        wanted = {
-            lane: count * WIDEN
-            for lane, count in wanted.items()
-            if lane in short
-            and lane in found
-            and len(found[lane].candidates) >= count
-            and _may_hold_more(view, lane, found[lane])
-        }
-        if not wanted or query.filters.get("trajectory"):
+        if "episode" in wanted:
+            candidates.add_latest_runs(view, searches, wanted["episode"])
+        chosen = _choose(view, query, scoring.score(view, query, searches, named))
+        if not (wanted := _deeper(view, query, searches, chosen, wanted)):
             break
-    methods = chosen.sections["methods"]
-    chosen.sections["methods"] = [each for each in methods if each.relevance >= OUTCLASSED * methods[0].relevance]
-    chosen.learned_share = found["method"].learned_share if "method" in found and view.position is None else 0.0
+        candidates.search(view, searches, wanted)
+    if query.rerank:
+        _rerank(query, chosen)
+    _mark_fit(query, chosen)
+    if (found := searches[0].found.get("method")) and view.position is None:
+        chosen.learned_share = found.totals.learned_share
+    chosen.asked = "\n".join(search.probe.text for search in searches)
     return chosen
-
-
-def _floor(view: View, lane: str) -> float:
-    return view.policy.relevance_floor + (0 if lane in ("method", "held", "past") else NON_METHOD_MARGIN)
-
-
-def _may_hold_more(view: View, lane: str, found: Found) -> bool:
-    return bool(ranking.matches(found._replace(candidates=found.candidates[-1:]), _floor(view, lane), True))
 
 
 def _asked_for(query: Query, lane: str) -> bool:
@@ -98,78 +92,66 @@ def _wanted(view: View, query: Query) -> dict[str, int]:
     return wanted | dict.fromkeys(["held", "quarantined", *(["past"] if view.position is not None else [])], 2 * depth)
 
 
-def _in_trajectory(view: View, query: Query) -> dict[str, Found]:
-    if not query.filters.get("trajectory"):
-        return {}
-    entries = view.session.entries([node.id for node in reading.select(view, query.filters)])
-    candidates = [
-        Candidate(
-            e.id,
-            e.part,
-            float(e.vector @ query.vector),
-            float(np.isin(query.terms, e.terms).sum() / max(1, len(query.terms))),
-        )
-        for e in entries
-    ]
-    return {"trajectory": Found(sorted(candidates, key=lambda each: -each.cosine), 0.0)}
-
-
-def _score(view: View, query: Query, found: dict[str, Found]) -> list[Scored]:
-    present = view.position is None  # what recall has learned comes from outcomes that an earlier time did not have
-    lanes = {
-        lane: ranking.matches(each, -1 if lane == "trajectory" else _floor(view, lane), present)
-        for lane, each in found.items()
+def _deeper(
+    view: View, query: Query, searches: list[Search], chosen: Selection, wanted: dict[str, int]
+) -> dict[str, int]:
+    """The lanes that may hold more for a section that is short, and how many entries to ask of each."""
+    short = {
+        lane for lane, name in SECTIONS.items() if len(chosen.sections[name]) < query.limit and _asked_for(query, lane)
     }
-    nodes = view.many(id for each in lanes.values() for id in each)
-    tried = (
-        e
-        for lane in ("episode", "past")
-        if lane in found
-        for e in found[lane].candidates
-        if e.part == 0 and e.id in nodes
-    )
-    experience = ranking.experience((nodes[e.id], e.cosine) for e in tried if nodes[e.id].live)
-    scored: dict[str, Scored] = {}
-    for lane, matches in lanes.items():
-        for id, parts in ranking.relevance(matches, nodes, found[lane].learned_share * present):
-            relevance = sum(parts.values()) - parts["balance"]
-            parts |= ranking.standing(view, query, nodes[id])
-            if id in experience and nodes[id].kind == "method":
-                parts["like_tasks"] = experience[id]
-            scored[id] = Scored(nodes[id], parts, relevance)
-    return sorted(scored.values(), key=lambda each: (-round(each.score, 4), each.node.seq))
+    if short and view.position is not None:
+        short |= {"past", "held"}
+    if not query.filters and view.position is None and wanted.get("episode", 0) * WIDEN > MOST_RUNS:
+        short.discard("episode")
+
+    def may_hold_more(search: Search, lane: str) -> bool:
+        found = search.found.get(lane)
+        least = max(scoring.floor(view, lane), FIT.least if query.only_fitting else 0.0)
+        return bool(found and len(found.candidates) >= wanted[lane] and search.weight * found.cutoff >= least)
+
+    return {
+        lane: count * WIDEN
+        for lane, count in wanted.items()
+        if lane in short and any(may_hold_more(search, lane) for search in searches)
+    }
 
 
-def _choose(view: View, query: Query, found: dict[str, Found]) -> Selection:
+def _is_servable(query: Query, each: Scored) -> bool:
+    """An objection comes as a caveat on its target, unless dissent, or that very objection, was asked for."""
+    node = each.node
+    if node.lane in (None, "past"):
+        return False
+    is_caveat = node.kind == "objection" and node.targets("about")
+    return not is_caveat or bool(query.filters.get("kind")) or query.strategy == "adversarial" or "named" in each.parts
+
+
+def _choose(view: View, query: Query, scored: list[Scored]) -> Selection:
     chosen, room = Selection(), query.limit * (4 if query.rerank else 1)
-    for each in _score(view, query, found):
+    twins = variety.Twins(view, scored)
+    for each in (each for each in scored if _is_servable(query, each)):
         node, name = each.node, SECTIONS[home_lane(each.node.kind)]
         section = chosen.sections[name]
-        # An objection comes as a caveat on its target, unless dissent was asked for.
-        caveat = node.kind == "objection" and node.targets("about") and not query.filters.get("kind")
-        if node.lane in (None, "past") or (caveat and query.strategy != "adversarial"):
-            continue
         if query.filters and not reading.matches(view, node, query.filters):
-            chosen.filtered += node.live
+            chosen.filtered += node.live and each.aptness >= each.bar
             continue
         if node.live:
             chosen.matches[name].append(each.match)
-        if len(section) >= room:
+        if len(section) >= room and not twins.may_have(node):
             continue
-        if not (held := _held_back(view, query, node)):
+        if held := _held_back(view, query, each):
+            if len(section) < room:
+                _omit(view, query, chosen, each, held)
+        elif original := twins.original(each, section):
+            original.restated_by.append(node.id)
+        elif len(section) < room:
             section.append(each)
-        elif each.relevance < view.policy.relevance_floor + (0 if node.live else STRONG):
-            continue
-        elif len(chosen.omitted) < 2 * query.limit:
-            chosen.omitted[node.id] = _omission(node, *held)
         else:
-            chosen.unnamed += 1
-    if query.rerank:
-        _rerank(query, chosen)
+            twins.make_room(each, section)
     return chosen
 
 
-def _held_back(view: View, query: Query, node: Node) -> tuple[Reason, str] | None:
+def _held_back(view: View, query: Query, each: Scored) -> tuple[Reason, str] | None:
+    node = each.node
     if not reading.readable(view, node):
         return "quarantined", ""
     if node.state.proposal or node.state.status == "deprecated":
@@ -178,25 +160,49 @@ def _held_back(view: View, query: Query, node: Node) -> tuple[Reason, str] | Non
         return "blocked", node.obstacle
     if query.proven_only and node.kind == "method" and (node.state.status != "promoted" or node.state.degraded):
         return "unproven", "high risk takes only promoted methods that are not degraded"
+    if applicability.is_closed(node) and "named" not in each.parts and query.filters.get("kind") != "goal":
+        return "closed", f"the goal is {node.content['state']}"
     return applicability.obstacle(node.record, query.context)
 
 
-def _omission(node: Node, reason: Reason, detail: str) -> Omitted:
-    if reason == "quarantined":
-        return Omitted(id=node.id, reason=reason)
-    return Omitted(
-        id=node.id,
-        reason=reason,
-        title=node.record.headline(),
-        detail=detail,
-        replacement=node.state.replacement,
+def _omit(view: View, query: Query, chosen: Selection, each: Scored, held: tuple[Reason, str]) -> None:
+    node, (reason, detail) = each.node, held
+    if each.relevance < view.policy.relevance_floor + (0 if node.live else STRONG):
+        return
+    named = chosen.held_back[SECTIONS[home_lane(node.kind)]]
+    if len(named) >= (query.limit if node.kind == "episode" else 2 * query.limit):
+        chosen.unnamed += 1
+        return
+    named.append(each)
+    chosen.omitted[node.id] = (
+        Omitted(id=node.id, reason=reason)
+        if reason == "quarantined"
+        else Omitted(id=node.id, reason=reason, title=node.headline, detail=detail, replacement=node.state.replacement)
     )
+
+
+def _mark_fit(query: Query, chosen: Selection) -> None:
+    for name, section in chosen.sections.items():
+        held = chosen.held_back[name]
+        least = fit.least_beside(
+            name, [each.aptness for each in section], [each.aptness for each in held if each.node.live]
+        )
+        for each, beside in zip(section, least, strict=True):
+            each.fits = each.aptness >= max(each.bar, beside) or bool(query.filters.get("trajectory"))
+        for each in held:
+            each.fits = each.aptness >= max([each.bar, *least[:1]])
+        if query.only_fitting:
+            section[:] = [each for each in section if each.fits and "irrelevant" not in each.parts]
+    methods = chosen.sections["methods"]
+    best = min(FIT.ceiling, methods[0].relevance) if methods else 0.0
+    methods[:] = [each for each in methods if each.relevance >= OUTCLASSED * best]
 
 
 def _rerank(query: Query, chosen: Selection) -> None:
     hits = [each for section in chosen.sections.values() for each in section]
     model: Any = load_extra("CrossEncoder", RERANKER)
-    logits = model.predict([(query.task, each.node.record.passages()[0][:2000]) for each in hits]) if hits else []
+    task = windows.gist(query.task)
+    logits = model.predict([(task, each.node.record.passages()[0][:2000]) for each in hits]) if hits else []
     for each, logit in zip(hits, logits, strict=True):
         each.parts["reranked"] = RANKING.reranked * float(logit)
     for name, section in chosen.sections.items():

@@ -4,7 +4,7 @@ The weights of relevance and experience were chosen for the hit rates on MetaToo
 so that they only order records which match about equally well. The confidence curve was fitted on MetaTool with half of
 its tools removed, on seeds 1 and 2, to how often the right tool was served.
 
-No script refits them. After a change, run `python -m bench.retrieval`, which prints the hit rates and the calibration.
+No script refits them. After a change, run `python -m bench.retrieval` and `python -m bench.prompts`.
 """
 
 from dataclasses import dataclass
@@ -21,6 +21,19 @@ class RankingWeights:
     lessons_for_half_head_start: int = 2
     like_relevance: float = 0.03
     """Two matches that differ by less than this count as equally good."""
+    passages: int = 3
+    """How many of a long method's best passages are averaged."""
+    opening: float = 0.33
+    """The share that its opening has in its match."""
+    most_for_passage_only: float = -0.25
+    pasted: float = 0.6
+    """What a match with a pasted log counts for, beside one with the question."""
+    pasted_alone: float = 0.85
+    few_words: int = 3
+    # Feedback, for each unit of the cosine between the task and the one remarked on
+    like_remark: float = 0.6
+    missed: float = 1.1
+    irrelevant: float = -0.9
     # Experience: how a method fared on like tasks
     like_task: float = 0.5
     """The cosine above which an episode's task is like the one asked."""
@@ -30,6 +43,14 @@ class RankingWeights:
     # Standing
     named: float = 0.5
     """The task is the record's id or title."""
+    episode_age: float = -0.02
+    """For each unit of the logarithm of its age in days: a day costs 0.01, and a year 0.12."""
+    like_run: float = 0.1
+    """Runs whose matches differ by less than this are runs of one task."""
+    claim_age: float = -0.1
+    stale: float = -0.15
+    much_older: float = 0.8
+    """A claim with less than this share of its rival's freshness ranks below that rival."""
     promoted: float = 0.04
     corroborated: float = 0.02
     degraded: float = -0.1
@@ -55,9 +76,34 @@ class ConfidenceWeights:
     rivals: int = 9
     least_rival: float = 0.15
     greatest_rival: float = 0.5
-    unsure: float = 0.2
-    """Below this confidence, the assessment says that the space does not know."""
+    # The range of each verdict, so that the number never says more or less than the words beside it
+    most_without_answer: float = 0.25
+    least_with_answer: float = 0.35
+    most_with_doubt: float = 0.7
+    beyond_range: float = 0.05
+
+
+@dataclass(frozen=True)
+class FitThresholds:
+    """What a match must reach to fit. They were chosen on the tuned half of `bench.prompts`."""
+
+    least: float = 0.38
+    not_a_method: float = 0.04
+    few_terms: float = 0.3
+    """Divided by the number of the request's terms."""
+    usual_space: int = 100
+    larger_space: float = 0.035
+    """For each unit of the logarithm of how many times more records the lane has."""
+    always: float = 0.7
+    # Shares of the best match in the section
+    second_method: float = 0.86
+    later_method: float = 0.93
+    run: float = 0.7
+    share_of_best: float = 0.5
+    ceiling: float = 0.9
+    """A better match than this does not raise the bar for the others."""
 
 
 RANKING = RankingWeights()
 CONFIDENCE = ConfidenceWeights()
+FIT = FitThresholds()

@@ -7,9 +7,11 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field, JsonValue, ValidationError
 
 from hardwon.errors import InvalidInputError
-from hardwon.records.base import Id, Model, Name, Record, Scalar, Time
+from hardwon.records.base import Id, Model, Name, Record, Scalar, Time, first_line
 from hardwon.records.checking import check_context, check_storable, explain
 from hardwon.records.conditions import Condition
+from hardwon.search import windows
+from hardwon.search.text import CHUNK
 
 Outcome = Literal["success", "failure", "partial", "unknown"]
 Stage = Literal["simulated", "dry_run", "shadow", "operational"]
@@ -120,6 +122,11 @@ class Episode(Record):
         """Its actions by name, without arguments or results."""
         names = [a if isinstance(a, str) else _action_name(a) for a in self.actions]
         return [name for name in names if name] or [call.name for call in self.provenance.tool_invocations]
+
+    def headline(self) -> str:
+        if self.title or self.text or len(self.task) <= CHUNK:
+            return super().headline()
+        return " ... ".join(map(first_line, windows.ends(self.task)))
 
     def prose(self) -> list[str]:
         return [self.task, self.diagnosis, self.rationale]

@@ -136,7 +136,9 @@ class Node:
 
 
 _WITH_TEXT = {*KINDS, "note", "source"}
-KEYS = ("fingerprint", "family", "trial", "dated")
+KEYS = ("fingerprint", "family", "trial", "dated", "title", "pinned")
+EVER_PINNED = "yes"
+"""The key stays when a record is unpinned, so that a recall as of an earlier time still finds it."""
 SLOTS = ("kind", "author", "concern", "status", *KEYS)
 LIVE_LANES: tuple[LiveLane, ...] = get_args(LiveLane)
 ANCESTRY = ("derived_from", "supersedes")

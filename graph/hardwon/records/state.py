@@ -86,6 +86,7 @@ class Standing(Concern):
     status: Status | None = None
     validation_state: ValidationState = "nascent"
     crystallized: bool = False
+    pinned: bool = False
     replacement: str | None = None
     override: str | None = None  # the note with the reason for promoting it past the gate
     promoted_at: int | None = None
@@ -138,6 +139,15 @@ class Reception(Concern):
     corroborates: str | None = None
     renewed_at: str | None = None  # when a claim last had fresh support
     novelty: float | None = None
+    remarks: IdSet = _EMPTY  # the notes with feedback on it
+
+
+class Remark(Concern):
+    """On a note that holds the task of a recall."""
+
+    remark_on: str = ""
+    helps: bool = False  # the record was missed for that task. Otherwise it was irrelevant to it
+    by_curator: bool = False
 
 
 class Evidence(Concern):
@@ -199,6 +209,7 @@ class State(
     Trustworthiness,
     Authorship,
     Reception,
+    Remark,
     Evidence,
     Trial,
     Review,

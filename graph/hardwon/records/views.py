@@ -37,6 +37,16 @@ class Attribution(Model):
     ground_truth_access: Access = "indirect"
 
 
+class Brief(Model):
+    """A record by name. The title is empty when it is erased or quarantined."""
+
+    id: str
+    kind: str
+    title: str
+    author: str
+    standing: str
+
+
 if TYPE_CHECKING:
 
     class _FieldsOfAnyKind(  # type: ignore[misc]
@@ -85,6 +95,7 @@ class Stored(_FieldsOfAnyKind):
         default=False, description="It rests on a withdrawn record or has a severe objection, so recall omits it."
     )
     proposal: bool = False
+    pinned: bool = Field(default=False, description="It comes with every recall in its scope.")
     synthetic: bool = False
     superseded_by: list[str] = []
     replacement: str | None = None
@@ -101,6 +112,9 @@ class Stored(_FieldsOfAnyKind):
     judgment: Judgment | None = None
     prediction_error: float | None = None
     novelty: float | None = None
+    near_twin: Brief | None = Field(
+        default=None, description="From `add`: an earlier record that says nearly the same."
+    )
     record: AnyRecord | None = Field(default=None, description="Absent when erased, or quarantined from this caller.")
 
     if not TYPE_CHECKING:
@@ -133,16 +147,6 @@ class Page[T](Model):
 
     def __getitem__(self, index: int) -> T:
         return self.items[index]
-
-
-class Brief(Model):
-    """A record by name. The title is empty when it is erased or quarantined."""
-
-    id: str
-    kind: str
-    title: str
-    author: str
-    standing: str
 
 
 Given = Annotated[

@@ -9,7 +9,7 @@ from typing import cast
 
 from hardwon.ledger import Change
 from hardwon.records.kinds import Objection
-from hardwon.records.node import RELIANCE, Node
+from hardwon.records.node import EVER_PINNED, RELIANCE, Node
 from hardwon.records.state import Reception, Standing, Versions
 from hardwon.rules import conflicts, gate, judgment, provenance, tracks
 
@@ -77,6 +77,9 @@ def _succeed(change: Change, node: Node) -> None:
         _succeed(change, parent)
         if stands:
             _hand_down_conflicts(change, parent, node)
+        if stands and parent.state.pinned:
+            change.update(node.id, "inherited", Standing(pinned=True))
+            change.set_key(node.id, "pinned", EVER_PINNED)
 
 
 def _hand_down_dissent(change: Change, parent: Node, node: Node) -> None:

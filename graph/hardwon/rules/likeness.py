@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from math import exp, log1p
+from math import log1p
 from typing import NamedTuple
 
 import numpy as np
 
 from hardwon.ledger import Change, View
 from hardwon.records.base import Record
+from hardwon.records.kinds import Episode
 from hardwon.records.node import ANCESTRY, Node
 from hardwon.records.state import Authorship
 from hardwon.rules import conflicts
-from hardwon.search import scoring, text
+from hardwon.search import scoring, text, windows
+from hardwon.search.calibration import Calibration
 from hardwon.search.embedding import Embedder
 from hardwon.store.base import LEARNED, Entry
 
 RESTATES = 0.9
+TWIN_FROM = 0.8
 SUSPECT_FROM = 0.7
 NEIGHBOURS = 10
 
@@ -31,13 +34,20 @@ class Near(NamedTuple):
         return float(scoring.blend(self.cosine, self.lexical))
 
 
+def _windows(record: Record, passage: str) -> list[str]:
+    chunks = text.chunks(passage) or [record.kind]
+    if not (isinstance(record, Episode) and passage == record.task):
+        return chunks
+    ends = windows.ends(passage)
+    return chunks if ends == [passage] else list(dict.fromkeys(["\n".join(ends), ends[-1], *chunks]))
+
+
 def _pieces(record: Record) -> list[str]:
+    """The opening of each passage, and then the rest of each. An episode's first two are its task and its account."""
     title = text.split_identifiers(record.title)
-    pieces = []
-    for passage in record.model_copy(update={"title": title}).passages():
-        first, *rest = text.chunks(passage) or [record.kind]
-        pieces += [first, *(f"{title[:100]}\n{piece}" for piece in rest)]
-    return pieces or [record.kind]
+    passages = [_windows(record, passage) for passage in record.model_copy(update={"title": title}).passages()]
+    later = [f"{title[:100]}\n{piece}" for _, *rest in passages for piece in rest]
+    return [first for first, *_ in passages] + later or [record.kind]
 
 
 def entries(embedder: Embedder, records: Sequence[tuple[str, Record]]) -> dict[str, list[Entry]]:
@@ -54,10 +64,15 @@ def entries(embedder: Embedder, records: Sequence[tuple[str, Record]]) -> dict[s
     return found
 
 
+def as_stored(calibration: Calibration, entry: Entry) -> Entry:
+    return entry._replace(vector=calibration.stored(entry.vector))
+
+
 def nearest(view: View, entry: Entry, lanes: Iterable[str], count: int = NEIGHBOURS) -> list[Near]:
     """The records most like an entry, itself aside."""
-    found = view.session.search(entry.vector, text.query_terms(entry.terms), dict.fromkeys(lanes, 2 * count))
-    candidates = (each for lane in found.values() for each in lane.candidates if each.part != LEARNED)
+    vector = view.calibration.without_language(entry.vector)
+    found = view.search(vector, text.query_terms(entry.terms), dict.fromkeys(lanes, 2 * count))
+    candidates = (each for lane in found.values() for each in lane.candidates if each.part > LEARNED)
     near = sorted((Near(each.id, each.cosine, each.lexical) for each in candidates), key=lambda each: each.likeness)
     return sorted({each.id: each for each in near if each.id != entry.id}.values(), key=lambda n: -n.likeness)[:count]
 
@@ -70,10 +85,9 @@ def nearest_in_batch(batch: Sequence[Entry]) -> list[list[Near]]:
 
 
 def novelty(near: Sequence[Near]) -> float:
-    """0 for a repeat, towards 1 for new ground. Shared rare words count as well as meaning."""
-    if any(each.cosine > 0.995 for each in near):
-        return 0.0
-    return round(exp(-(max(0.0, *(each.likeness for each in near), 0.0) ** 2) * 2), 4)
+    """0 for a repeat, towards 1 for new ground: the cosine distance to the nearest idea."""
+    nearest = max((each.cosine for each in near), default=0.0)
+    return 0.0 if nearest > 0.995 else round(1 - max(0.0, nearest), 4)
 
 
 def descent(node: Node, earlier: Node, near: Near) -> float:

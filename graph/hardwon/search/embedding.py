@@ -36,6 +36,8 @@ class Embedder:
     anonymous: bool = False
     """Its name says little, as a lambda's does. So it is also known by what it makes of one fixed text."""
     signature: list[float] = field(default_factory=list, init=False)
+    calibration: str = field(default="", init=False, repr=False)
+    """Once `calibration.for_new_index` has measured it."""
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
         if self.anonymous and not self.signature:  # now, and not later inside a transaction

@@ -1,6 +1,6 @@
 """BM25 and its blend with cosine. Both stores score through here, so their answers agree."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import log, sqrt
 from typing import Any, NamedTuple
 
@@ -20,12 +20,9 @@ class Candidate(NamedTuple):
     cosine: float
     lexical: float
 
-
-class Found(NamedTuple):
-    """A lane's best candidates, and how many of its records have a learned entry."""
-
-    candidates: list[Candidate]
-    learned_share: float
+    @property
+    def blend(self) -> float:
+        return self.cosine + LEXICAL_WEIGHT * self.lexical
 
 
 class Totals(NamedTuple):
@@ -39,6 +36,21 @@ class Totals(NamedTuple):
     @property
     def mean_length(self) -> float:
         return max(1.0, self.length / self.size)
+
+    @property
+    def learned_share(self) -> float:
+        return self.learned / max(1, self.records)
+
+
+class Found(NamedTuple):
+    """A lane's best candidates, with what it takes to score its other entries in the same way."""
+
+    candidates: list[Candidate]
+    totals: Totals
+    weights: Floats
+    """Of the query's terms."""
+    cutoff: float = 0.0
+    """No entry that the search left out scores above this."""
 
 
 def term_weights(frequencies: Iterable[int], entries: int) -> Floats:
@@ -54,6 +66,18 @@ def saturation(counts: NDArray[Any], lengths: NDArray[Any], mean_length: float) 
     return worth
 
 
+def lexical(
+    entries: Sequence[NDArray[np.uint32]], terms: NDArray[np.uint32], weights: Floats, totals: Totals
+) -> list[float]:
+    """BM25 for entries that are given by their terms."""
+    lengths = np.array([len(each) for each in entries])
+    at, term = np.nonzero(np.concatenate(entries)[:, None] == terms)
+    counts = np.zeros((len(entries), len(terms)))
+    np.add.at(counts, (np.arange(len(entries)).repeat(lengths)[at], term), 1)
+    scores: list[float] = (saturation(counts, lengths[:, None], totals.mean_length) @ weights).tolist()
+    return scores
+
+
 def blend(cosine: Any, lexical: Any) -> Any:
     return cosine + LEXICAL_WEIGHT * lexical
 
@@ -63,6 +87,7 @@ def top(scores: NDArray[Any], count: int) -> NDArray[np.intp]:
     return scores.argpartition(-count)[-count:] if len(scores) > count else np.arange(len(scores))
 
 
-def best(matches: Iterable[Match], count: int, totals: Totals) -> Found:
+def best(matches: Iterable[Match], count: int, totals: Totals, weights: Floats) -> Found:
     ranked = sorted(matches, key=lambda match: -blend(match[2], match[3]))
-    return Found([*map(Candidate._make, ranked[:count])], totals.learned / max(1, totals.records))
+    kept = [*map(Candidate._make, ranked[:count])]
+    return Found(kept, totals, weights, kept[-1].blend if kept else 0.0)

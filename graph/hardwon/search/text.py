@@ -48,9 +48,14 @@ def hashed(found: Iterable[str]) -> Terms:
     return np.array([crc32(word.encode()) for word in found], dtype=np.uint32)
 
 
+def is_unspaced(text: str) -> bool:
+    """Whether it starts in a script without spaces, which takes several times the tokens."""
+    return len(_UNSPACED_RUN.findall(text, 0, CHUNK)) > min(len(text), CHUNK) // 8
+
+
 def chunks(text: str) -> list[str]:
     """Pieces that each fit the embedder's window, cut at line ends or spaces."""
-    size = CHUNK // 4 if len(_UNSPACED_RUN.findall(text, 0, CHUNK)) > CHUNK // 8 else CHUNK
+    size = CHUNK // 4 if is_unspaced(text) else CHUNK
     pieces, start = [], 0
     while len(text) - start > size:
         cuts = (text.rfind(mark, start + size // 2, start + size) for mark in "\n ")

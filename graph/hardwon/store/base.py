@@ -14,7 +14,7 @@ from hardwon.search.scoring import Found
 from hardwon.search.text import Terms
 
 LEARNED = -1
-"""The part number of the entry that holds what recall has learned about a method."""
+"""The part number of the entry that holds what recall has learned about a method. Those below it hold feedback."""
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Head:
     model: str = ""
     dimension: int = 0
     signature: list[float] = field(default_factory=list)  # of the embedder, where its name does not identify it
+    calibration: str = ""  # of the embedder, unless it is the default one
     setbacks: list[int] = field(default_factory=list)  # the events whose time is earlier than that of the one before
     policy: str = ""
     erasures: int = 0

@@ -60,6 +60,13 @@ def _a_curator_decides(curator: Memory) -> Iterator[Scene]:
         "A curator checks the evidence for the rollback method, and promotes it.",
         [f"{sum(check.passed for check in gate.checks)} of {len(gate.checks)} checks pass.", str(gate.backing)],
     )
+    curator.pin(
+        curator.add({"kind": "claim", "id": "ask-first", "text": "Ask before any push."}).id, reason="Our rule."
+    )
+    yield Scene(
+        'The curator pins a rule. Now even "thanks, now commit it" gets that rule, and nothing else.',
+        curator.recall("thanks, now commit it", unasked=True).to_prompt().splitlines(),
+    )
     [conflict] = curator.conflicts(record="rate-500")
     curator.settle(conflict.id, "keep", keep="rate-500", reason="It was measured.")
     sides = curator.conflict(conflict.id).sides

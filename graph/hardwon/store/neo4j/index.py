@@ -110,7 +110,8 @@ def search(
     for name, rows, frequencies in run(_SEARCH, lanes=asked, vector=vector.tolist()) if asked else ():
         totals = scoring.Totals(*(lanes[name][field] for field in scoring.Totals._fields))
         if rows:
-            found[name] = scoring.best(_matches(rows, terms, frequencies, totals), wanted[name], totals)
+            weights = scoring.term_weights(frequencies, totals.size)
+            found[name] = scoring.best(_matches(rows, terms, weights, totals), wanted[name], totals, weights)
     return {name: found[name] for name in wanted if name in found}
 
 
@@ -129,13 +130,8 @@ def _request(key: str, terms: Terms, count: int, lane: dict[str, int]) -> dict[s
     }
 
 
-def _matches(rows: list[Any], terms: Terms, frequencies: list[int], totals: scoring.Totals) -> Iterator[scoring.Match]:
+def _matches(rows: list[Any], terms: Terms, weights: scoring.Floats, totals: scoring.Totals) -> Iterator[scoring.Match]:
     ids, parts, similarities, term_bytes = zip(*{(row[0], row[1]): row for row in rows}.values(), strict=True)
-    lengths = np.array([len(each) // 4 for each in term_bytes])
-    at, term = np.nonzero(np.frombuffer(b"".join(term_bytes), np.uint32)[:, None] == terms)
-    counts = np.zeros((len(ids), len(terms)))
-    np.add.at(counts, (np.arange(len(ids)).repeat(lengths)[at], term), 1)
-    worth = scoring.saturation(counts, lengths[:, None], totals.mean_length)
-    lexical = worth @ scoring.term_weights(frequencies, totals.size)
+    lexical = scoring.lexical([np.frombuffer(each, np.uint32) for each in term_bytes], terms, weights, totals)
     cosines = (2 * similarity - 1 for similarity in similarities)  # Neo4j maps cosine onto 0..1
-    return zip(ids, parts, cosines, lexical.tolist(), strict=True)
+    return zip(ids, parts, cosines, lexical, strict=True)

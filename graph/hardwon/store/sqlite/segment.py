@@ -176,4 +176,4 @@ def search(segments: Sequence[Segment], probe: Probe, count: int) -> Found:
     for segment, each in zip(segments, postings, strict=True):
         worth = scoring.saturation(each.counts, each.lengths, totals.mean_length) * weights.repeat(each.spans)
         found += segment.best(probe, each, worth, count)
-    return scoring.best(found, count, totals)
+    return scoring.best(found, count, totals, weights)

@@ -25,7 +25,9 @@ _RECEIPT = "SELECT id, at, actor, served, detail FROM receipts"
 _EACH = "(SELECT value FROM json_each(?))"
 _DROP_RECEIPTS = f"DELETE FROM receipts WHERE space=? AND id IN {_EACH}"
 _SERVINGS = "(SELECT servings.rowid FROM json_each(?5) CROSS JOIN servings(hex(?1 || '|' || value)))"
-_PUT_NODE = f"""INSERT INTO nodes VALUES ({",".join("?" * 14)}) ON CONFLICT (space, id) DO UPDATE SET
+_COLUMNS = ("space", "id", "seq", "salt", *SLOTS, "state", "content")
+_PUT_NODE = f"""INSERT INTO nodes ({", ".join(_COLUMNS)}) VALUES ({",".join("?" * len(_COLUMNS))})
+    ON CONFLICT (space, id) DO UPDATE SET
     {", ".join(f"{column}=excluded.{column}" for column in ("salt", *SLOTS[2:], "state", "content"))}"""
 
 

@@ -1,0 +1,138 @@
+"""Finding the records that may bear on a request: by each of its windows, by name, and by being the latest."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from hardwon.core import reading
+from hardwon.ledger import View
+from hardwon.recall.query import Probe, Query
+from hardwon.recall.weights import RANKING
+from hardwon.records.kinds import KINDS
+from hardwon.records.node import Node
+from hardwon.search import scoring
+from hardwon.search.scoring import Candidate, Found, Totals
+from hardwon.store.base import Entry
+
+LATEST = 64
+"""How many of the newest episodes are also looked at, when more runs match about equally than a search returns."""
+_VERBATIM = 0.88
+_BOILERPLATE = 300  # characters
+_CITED = re.compile(r"\[([^\[\]\n]{1,256})\]|\b([a-z_]+-[0-9a-f]{12})\b")
+_MOST_CITED = 20
+
+
+@dataclass
+class Search:
+    """What one window found, by lane."""
+
+    probe: Probe
+    found: dict[str, Found] = field(default_factory=dict)
+    weight: float = 1.0
+    """What its matches count for."""
+
+    def rate(self, view: View, lane: str, entries: list[Entry]) -> list[Candidate]:
+        """Score entries that the search did not return, as it would have."""
+        if not entries:
+            return []
+        found = self.found[lane]
+        cosines = view.calibration.similarities([float(entry.vector @ self.probe.vector) for entry in entries])
+        lexical = scoring.lexical([entry.terms for entry in entries], self.probe.terms, found.weights, found.totals)
+        return [Candidate(e.id, e.part, *scores) for e, *scores in zip(entries, cosines, lexical, strict=True)]
+
+    def add(self, lane: str, candidates: list[Candidate]) -> None:
+        found = self.found[lane]
+        every = {(each.id, each.part): each for each in [*candidates, *found.candidates]}.values()
+        self.found[lane] = found._replace(candidates=sorted(every, key=lambda each: -each.blend))
+
+
+def start(view: View, query: Query) -> list[Search]:
+    """A paste counts for less than its author's own words, unless those are as few as "fix this"."""
+    view.check_vectors(query.probes[0].vector)
+    own_words = sum(len(probe.terms) for probe in query.probes if not probe.pasted)
+    pasted = RANKING.pasted if own_words > RANKING.few_words else RANKING.pasted_alone
+    calibration, searches = view.calibration, []
+    for probe in query.probes:
+        vector = calibration.without_language(calibration.stored(probe.vector))
+        searches.append(Search(probe._replace(vector=vector), weight=pasted if probe.pasted else 1.0))
+    return searches
+
+
+def search(view: View, searches: list[Search], wanted: Mapping[str, int]) -> None:
+    for each in searches:
+        each.found |= view.search(each.probe.vector, each.probe.terms, wanted)
+
+
+def _holders(search: Search) -> set[str]:
+    return {each.id for found in search.found.values() for each in found.candidates if each.cosine >= _VERBATIM}
+
+
+def without_boilerplate(searches: list[Search]) -> list[Search]:
+    """Less the windows of a preamble that many stored tasks share, and by which each of them would match."""
+    written = [each for each in searches if not each.probe.pasted]
+    holders = [len(_holders(each)) for each in written]
+    shared = [
+        count >= 2 and count > min(holders) and len(each.probe.text) >= _BOILERPLATE
+        for count, each in zip(holders, written, strict=True)
+    ]
+    if len(written) > 2 and shared[-3] and written[-2].probe.text.endswith(written[-1].probe.text):
+        shared[-2] = True  # the preamble's end, with the last words that have a window of their own
+        shared[-1] = False
+    kept = [each for each, is_shared in zip(written, shared, strict=True) if not is_shared]
+    return kept + [each for each in searches if each.probe.pasted]
+
+
+def add_latest_runs(view: View, searches: list[Search], asked_for: int) -> None:
+    """A search returns any of a thousand runs of one task, and the latest is the one that matters."""
+
+    def is_crowded(found: Found | None) -> bool:
+        if not found or len(found.candidates) < asked_for:
+            return False
+        return found.cutoff >= max(RANKING.like_task, found.candidates[0].blend - RANKING.like_run)
+
+    if not (crowded := [each for each in searches if is_crowded(each.found.get("episode"))]):
+        return
+    end = 1 + (view.head.seq if view.position is None else view.position)
+    latest = view.session.find("kind", "episode", end, LATEST, newest=True)
+    for best in view.many(each.found["episode"].candidates[0].id for each in crowded).values():
+        if "title" in best.keys:  # other runs of that very task, however long ago the last was
+            latest += view.session.find("title", best.keys["title"], end, LATEST, newest=True)
+    entries = [entry for entry in view.session.entries({node.id for node in latest}, 0) if entry.lane == "episode"]
+    for each in crowded:
+        least = each.found["episode"].cutoff - RANKING.like_run
+        each.add("episode", [rated for rated in each.rate(view, "episode", entries) if rated.blend >= least])
+
+
+def add_openings(view: View, searches: list[Search], ids: Collection[str]) -> None:
+    """The first entry of each of these methods, which says what it is for."""
+    entries = [entry for entry in view.session.entries(ids, 0) if entry.lane == "method"] if ids else []
+    for each in searches:
+        found = {candidate.id for candidate in each.found["method"].candidates} if "method" in each.found else set()
+        if missing := [entry for entry in entries if entry.id in found]:
+            each.add("method", each.rate(view, "method", missing))
+
+
+def in_trajectory(view: View, query: Query, searches: list[Search]) -> None:
+    """A trajectory's episodes are all candidates, however little they match."""
+    entries = view.session.entries([node.id for node in reading.select(view, query.filters)])
+    totals = Totals(max(1, len(entries)), sum(len(entry.terms) for entry in entries), 0, 0)
+    for each in searches:
+        even = np.full(len(each.probe.terms), 1 / max(1, len(each.probe.terms)), np.float32)
+        each.found["trajectory"] = Found([], totals, even)
+        each.add("trajectory", each.rate(view, "trajectory", entries))
+
+
+def named(view: View, query: Query) -> Iterator[Node]:
+    """The records whose id or title the request is, or whose ids it cites. An old version leads to the current one."""
+    task = query.task.strip()
+    cited = [bracketed or minted for bracketed, minted in _CITED.findall(task)[:_MOST_CITED]]
+    nodes = list(view.many([task[:257], *cited]).values())
+    titled = view.find("title", view.title_key(task), page=query.limit, newest=True)
+    for node in [*nodes, *islice(titled, query.limit)]:
+        if node.kind in KINDS and node.state.successors:
+            yield from (each for each in view.walk([node.id], ["supersedes"], inward=True) if each.live)
+        elif node.kind in KINDS:
+            yield node

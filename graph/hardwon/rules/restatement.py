@@ -1,0 +1,96 @@
+"""Whether two records say the same thing.
+
+An embedder puts "staging runs Postgres" as near to "production runs Postgres" as to a true paraphrase. So the words are
+compared too, and in doubt the two are different: serving a fact twice costs less than hiding one.
+"""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from hardwon.records.conditions import canonical
+from hardwon.records.node import Node
+from hardwon.rules import conflicts
+from hardwon.search import text
+
+KINDS = ("claim", "idea", "anti_pattern", "lacuna", "goal")
+SAME_WORDS_FROM = 0.7
+MORE_WORDS_FROM = 0.78
+OTHER_WORDS_FROM = 0.86
+_LONGEST = 600
+_DENIAL = re.compile(
+    r"(?:\b(?:not|no|never|avoid|without|cannot|instead of|rather than|over)\b|n['’]t\b)([^,.;:!?]*)", re.IGNORECASE
+)
+_NAME = re.compile(r"(?<=\w )[A-Z]\w*|`[^`]*`|(?<!\w)--?[\w-]+|\w+(?:[./_]\w+)+")
+_LIGHT = frozenset(
+    text.words("""always also just here must need use using used prefer run make sure remember note important keep every
+    not no never avoid without cannot don doesn t s instead rather than over get has""")
+)
+_SETS_APART = frozenset(
+    text.words("only except unless before after until above below more less first last min max enable disable")
+)
+
+
+class _Wording(NamedTuple):
+    words: tuple[str, ...]
+    """Those that carry its meaning, in order."""
+    denied: frozenset[str]
+    """The first such word after each denial."""
+    names: frozenset[str]
+    """Those that are capitalised within a sentence, or are part of a flag, a path or an identifier."""
+
+
+@lru_cache(4096)
+def _wording(said: str) -> _Wording:
+    def weighty(part: str) -> list[str]:
+        return [word for word in text.words(part) if word not in _LIGHT]
+
+    denied = (next(iter(weighty(rest)), "") for rest in _DENIAL.findall(said))
+    return _Wording(tuple(weighty(said)), frozenset(denied), frozenset(weighty(" ".join(_NAME.findall(said)))))
+
+
+def _said(node: Node) -> str:
+    record = node.record
+    return f"{record.title}\n{record.body()}\n{node.content.get('corrected_approach', '')}".strip()
+
+
+def _are_comparable(one: Node, other: Node) -> bool:
+    if one.kind != other.kind or one.state.conflicts.keys() & other.state.conflicts.keys():
+        return False
+    if one.state.objections or one.targets("warns_against") != other.targets("warns_against"):
+        return False
+    if "family" in one.keys and "family" in other.keys and conflicts.stand(one) != conflicts.stand(other):
+        return False
+    where = [{key: canonical(value) for key, value in node.record.context.items()} for node in (one, other)]
+    return where[0] == where[1] and conflicts.overlap(one.record, other.record)
+
+
+def _differ_in_substance(a: _Wording, b: _Wording) -> bool:
+    ours, theirs = set(a.words), set(b.words)
+    if any(word in _SETS_APART or word in a.names | b.names or any(map(str.isdigit, word)) for word in ours ^ theirs):
+        return True
+    if (a.denied - b.denied) & (theirs | {""}) or (b.denied - a.denied) & (ours | {""}):
+        return True
+    changed = [place for place, (x, y) in enumerate(zip(a.words, b.words, strict=False)) if x != y]
+    if ours == theirs:  # "A calls B" is not "B calls A"
+        return len(a.words) == len(b.words) and len(changed) == 2 and changed[1] > changed[0] + 1
+    if ours < theirs or theirs < ours:  # words added at an end are most often a condition: "tests need Docker on macOS"
+        short, long = (a.words, b.words) if ours < theirs else (b.words, a.words)
+        return long[-1] not in short or long[0] not in short
+    return len(ours - theirs) == 1 and len(theirs - ours) == 1  # one thing in the place of another
+
+
+def least_cosine(one: Node, other: Node) -> float | None:
+    """How near their vectors must lie for the two to say the same. None if they do not, however near."""
+    if not _are_comparable(one, other):
+        return None
+    said = _said(one), _said(other)
+    if max(map(len, said)) > _LONGEST:
+        return SAME_WORDS_FROM if canonical(said[0]) == canonical(said[1]) else None
+    a, b = map(_wording, said)
+    if _differ_in_substance(a, b):
+        return None
+    ours, theirs = set(a.words), set(b.words)
+    if ours == theirs:
+        return SAME_WORDS_FROM
+    return MORE_WORDS_FROM if ours < theirs or theirs < ours else OTHER_WORDS_FROM
