@@ -15,7 +15,3 @@ CALL (r) {
     SET s.at = r.at, s.body = nullIf(r.detail, '{}')
     DELETE r
 } IN TRANSACTIONS OF 5000 ROWS;
-
-// Records by title, and those that were ever pinned. `reindex` gives older records their title's key.
-CREATE INDEX hardwon_node_title IF NOT EXISTS FOR (n:Hardwon) ON (n._title, n._seq);
-CREATE INDEX hardwon_node_pinned IF NOT EXISTS FOR (n:Hardwon) ON (n._pinned, n._seq);
