@@ -16,6 +16,7 @@ LOG = "\n".join(
 TRACEBACK = "Traceback (most recent call last):\n" + "".join(
     f'  File "/srv/worker/log_{chr(97 + n)}.py", line {n}, in emit\n    self.stream.write(message)\n' for n in range(25)
 )
+NPM = "\n".join(f"npm warn deprecated log{chr(97 + n)}@1.{n}.0: this worker is no longer supported" for n in range(25))
 PREAMBLE = " ".join(
     f"You are a careful assistant, and on {day} you keep your answers {manner} and explain what you changed."
     for day in ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday")
@@ -34,9 +35,25 @@ PREAMBLE = " ".join(
         f"{LOG}\n\n{QUESTION}".replace("\n", "\r\n"),
         f"{PREAMBLE}\n\n{QUESTION}",
         f"{PREAMBLE} {QUESTION}",
+        f"{NPM}\n{QUESTION}\n{NPM}",
+        f"{NPM}\n\nrenew our expired tls certificate\n\n{NPM}",
+        f"{NPM} {QUESTION}",
         f"{LOG * 20}\n\n{QUESTION}",
     ],
-    ids=["after", "before", "between", "fenced", "one line", "crlf", "preamble", "one paragraph", "huge"],
+    ids=[
+        "after",
+        "before",
+        "between",
+        "fenced",
+        "one line",
+        "crlf",
+        "preamble",
+        "one paragraph",
+        "inside",
+        "alone",
+        "typed on",
+        "huge",
+    ],
 )
 def test_a_question_is_found_wherever_it_stands_in_a_long_request(embedded, request_):
     embedded.add_many([LOGS, CERT, ROLLBACK])
@@ -58,15 +75,19 @@ def test_any_request_takes_a_bounded_number_of_windows(parts):
     assert all(0 < len(window.text) <= 900 for window in reading.windows) and windows.gist(request).strip()
 
 
-@pytest.mark.parametrize("start", [f"{PREAMBLE}\n\n", f"{LOG}\n\n"], ids=["preamble", "log"])
+@pytest.mark.parametrize(
+    "start", [f"{PREAMBLE}\n\n", f"{LOG}\n\n", f"{PREAMBLE.partition(' You')[0]} "], ids=["preamble", "log", "short"]
+)
 def test_a_stored_task_is_found_and_shown_from_behind_what_comes_before_it(agent, start):
     tasks = ["Rotate the signing keys of the gateway", "Archive last year's invoices", "Resize the product photos"]
     runs = [agent.report(None, "success", task=start + task) for task in tasks]
     for asked in ("archive the invoices of last year", f"{start}Archive the invoices of last year"):
         packet = agent.recall(asked, unasked=True)
         assert ids(packet.episodes)[0] == runs[1].id and tasks[1] in packet.to_prompt(300)
-    assert ids(agent.recall(f"{PREAMBLE}\n\nArchive the invoices", unasked=True).episodes) == [runs[1].id]
-    assert tasks[1] in runs[1].record.headline()
+    if LOG not in start:  # the same log is a likeness, and the same preamble is none
+        assert ids(agent.recall(f"{start}Archive the invoices", unasked=True).episodes) == [runs[1].id]
+        assert agent.recall(f"{start}Book a dentist", unasked=True).to_prompt() == ""
+    assert tasks[1][:15] in runs[1].record.headline()
 
 
 def test_a_method_learns_from_the_task_and_not_from_its_log(agent):
@@ -115,6 +136,17 @@ def test_the_assessment_agrees_with_the_packet(agent):
     sound, held = (agent.recall(TASK, context={"database": name}).assessment for name in ("postgres", "mysql"))
     assert (sound.unknown, sound.confidence > 0.75) == (None, True)
     assert (held.unknown, held.confidence < 0.3, "act" in held.next_action.lower()) == ("not_retrieved", True, False)
+
+
+def test_a_failed_latest_run_is_a_doubt_and_a_revision_is_no_evidence(agent):
+    agent.add(ROLLBACK)
+    later = agent.revise("rollback", {"tags": ["sql"]}).id
+    assert agent.recall(TASK).methods[0].support == "speculative"
+    for outcome in ("success", "success", "failure"):
+        agent.report(later, outcome, task=TASK)
+    assert "latest run of this failed" in agent.recall(TASK).assessment.next_action
+    agent.report(later, "success", task=TASK)
+    assert agent.recall(TASK).assessment.unknown is None
 
 
 def test_failed_runs_alone_are_no_advice_to_act(agent):

@@ -37,6 +37,12 @@ def test_a_fresh_claim_outranks_its_older_rival_whatever_their_wording(agent, da
     assert ids(agent.recall(asked).knowledge) == ["new", "old"]
 
 
+def test_so_does_one_in_free_text(embedded):
+    old = claim("old", "The Zendesk API limit is 200 requests a minute.", occurred_at=ago(800))
+    embedded.add_many([old, claim("new", "Zendesk now allows 700 calls per minute."), claim("x", "Lunch is at noon")])
+    assert ids(embedded.recall("what is the Zendesk API limit?", unasked=True).knowledge) == ["new", "old"]
+
+
 @pytest.mark.parametrize("kind", ["method", "anti_pattern", "episode", "claim", "idea", "goal"])
 def test_every_kind_is_held_back_in_another_project_and_labelled_where_none_is_named(embedded, kind):
     embedded.add({"kind": kind, "id": "r", "title": "Run the tests with make", "context": {"project": "alpha"}})
@@ -84,6 +90,8 @@ def test_looser_paraphrases_leave_a_place_for_another_fact(embedded):
         ("The tests need Docker", "The tests need Docker on macOS"),
         ("The tests need Docker", "The tests do not need Docker"),
         ("Billing listens on port 8080", "Billing listens on port 8081"),
+        ("The worker needs Python >= 3.12", "The worker needs Python <= 3.12"),
+        ("The worker is written in C++", "The worker is written in C#"),
         ("Billing calls orders", "Orders calls billing"),
         ("Run the migrations before the deploy", "Run the migrations after the deploy"),
         ("Build with --release in CI", "Build with --release --locked in CI"),

@@ -143,7 +143,8 @@ def _help(operation: Operation) -> str:
 
 
 def _other(verbs: Verbs, given: Mapping[str, Any]) -> str:
-    name = str(given.get("name"))
+    if not (name := str(given.get("name") or "")):
+        raise InvalidInputError("name: give the operation to run. The tool's schema lists them.")
     if not (operation := OPERATIONS.get(TOOLS[name].operation if name in TOOLS else name)):
         raise InvalidInputError(f"There is no operation {name!r}. The tool's schema lists them.")
     nested = arguments.decoded(given.get("arguments")) or {}

@@ -66,12 +66,21 @@ def _was_held_back(fitting: dict[str, list[Hit]], best: Hit | None, chosen: Sele
     return not best and (any(held.values()) or chosen.filtered > 0)
 
 
-def _verdict(best: Hit, conflicts: list[Conflict]) -> tuple[Unknown | None, str]:
+def _last_failed(best: Hit, runs: list[Hit]) -> bool:
+    """Whether the latest run that fits failed, and did so with this method or with none."""
+    ended = [run for run in runs if run.outcome != "unknown" and run.stage == "operational" and not run.quarantined]
+    own = [run for run in ended if {link.to for link in run.links if link.type == "used"} in ({best.id}, set())]
+    return bool(own) and max(own, key=lambda run: (run.dated, run.position)).steer == "away"
+
+
+def _verdict(best: Hit, runs: list[Hit], conflicts: list[Conflict]) -> tuple[Unknown | None, str]:
     if any(best.id in each.records and each.cause != "suspected" for each in conflicts):
         action = "Sources disagree. Check which side holds in your case before acting, and report what you find."
         return "conflicting", action
     if best.kind == "anti_pattern" or best.steer == "away":
         return "no_evidence", "What is known is how this fails. Find another way, then report the outcome."
+    if best.kind in ("method", "episode") and _last_failed(best, runs):
+        return "no_evidence", "The latest run of this failed. Read why before you try it, then report the outcome."
     if best.kind == "episode" and best.steer != "toward":
         return "no_evidence", "No run of this is known to have worked. Work it out, then report the outcome."
     if best.support in ("speculative", "stale"):
@@ -98,7 +107,7 @@ def assess(sections: dict[str, list[Hit]], conflicts: list[Conflict], chosen: Se
         found = "Only weak matches were found" if any(sections.values()) else "Nothing stored is close to this task"
         unknown, action = "out_of_scope", f"{found}. Work it out, then report how it went."
     else:
-        unknown, action = _verdict(best, conflicts)
+        unknown, action = _verdict(best, [hit for hit in fitting["episodes"] if hit.kind == "episode"], conflicts)
     return Assessment(
         confidence=_confidence(chance, unknown if best else "out_of_scope"),
         unknown=unknown,

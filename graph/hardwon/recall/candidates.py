@@ -2,25 +2,25 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
 
 from hardwon.core import reading
 from hardwon.ledger import View
-from hardwon.recall.query import Probe, Query
-from hardwon.recall.weights import RANKING
+from hardwon.recall.query import Probe, Query, probes
+from hardwon.recall.weights import FIT, RANKING
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
-from hardwon.search import scoring
+from hardwon.search import scoring, text, windows
 from hardwon.search.scoring import Candidate, Found, Totals
 from hardwon.store.base import Entry
 
 LATEST = 64
 """How many of the newest episodes are also looked at, when more runs match about equally than a search returns."""
-_VERBATIM = 0.88
-_BOILERPLATE = 300  # characters
+_SHORTEST_PREAMBLE = 60  # characters
+_MOST_SENTENCES = 400
 _CITED = re.compile(r"\[([^\[\]\n]{1,256})\]|\b([a-z_]+-[0-9a-f]{12})\b")
 _MOST_CITED = 20
 
@@ -33,6 +33,7 @@ class Search:
     found: dict[str, Found] = field(default_factory=dict)
     weight: float = 1.0
     """What its matches count for."""
+    finds_runs: bool = True
 
     def rate(self, view: View, lane: str, entries: list[Entry]) -> list[Candidate]:
         """Score entries that the search did not return, as it would have."""
@@ -63,26 +64,34 @@ def start(view: View, query: Query) -> list[Search]:
 
 def search(view: View, searches: list[Search], wanted: Mapping[str, int]) -> None:
     for each in searches:
-        each.found |= view.search(each.probe.vector, each.probe.terms, wanted)
+        lanes = {lane: count for lane, count in wanted.items() if each.finds_runs or lane != "episode"}
+        each.found |= view.search(each.probe.vector, each.probe.terms, lanes)
 
 
-def _holders(search: Search) -> set[str]:
-    return {each.id for found in search.found.values() for each in found.candidates if each.cosine >= _VERBATIM}
+def _own_part(view: View, query: Query, searches: list[Search]) -> str:
+    """The request less the sentences that several different stored tasks have too. Empty if that tells nothing."""
+    runs = (each for search in searches if "episode" in search.found for each in search.found["episode"].candidates)
+    close = view.many({each.id for each in runs if each.blend >= FIT.least})
+    tasks = {node.content.get("task", "") for node in close.values() if node.live} - {query.task}
+    if len(tasks) < 2:
+        return ""
+    sentences = windows.sentences(query.task)[:_MOST_SENTENCES]
+    own = " ".join(each for each in sentences if sum(each in task for task in tasks) < 2)
+    shared = sum(map(len, sentences)) - len(own)
+    return own if shared >= _SHORTEST_PREAMBLE and sum(word.isalpha() for word in text.words(own)) >= 2 else ""
 
 
-def without_boilerplate(searches: list[Search]) -> list[Search]:
-    """Less the windows of a preamble that many stored tasks share, and by which each of them would match."""
-    written = [each for each in searches if not each.probe.pasted]
-    holders = [len(_holders(each)) for each in written]
-    shared = [
-        count >= 2 and count > min(holders) and len(each.probe.text) >= _BOILERPLATE
-        for count, each in zip(holders, written, strict=True)
-    ]
-    if len(written) > 2 and shared[-3] and written[-2].probe.text.endswith(written[-1].probe.text):
-        shared[-2] = True  # the preamble's end, with the last words that have a window of their own
-        shared[-1] = False
-    kept = [each for each, is_shared in zip(written, shared, strict=True) if not is_shared]
-    return kept + [each for each in searches if each.probe.pasted]
+def look_past_preamble(view: View, query: Query, searches: list[Search], wanted: Mapping[str, int]) -> list[Search]:
+    """Every stored task with the same preamble would match, so runs are then found by the rest of the request alone."""
+    if len(query.task) < _SHORTEST_PREAMBLE or not (own := _own_part(view, query, searches)):
+        return searches
+    added = start(view, replace(query, probes=probes(view.space.embedder, windows.read(own).windows)))
+    search(view, added, wanted)
+    for each in searches:
+        if not each.probe.pasted:
+            each.finds_runs = False
+            each.found.pop("episode", None)
+    return [*added, *searches]
 
 
 def add_latest_runs(view: View, searches: list[Search], asked_for: int) -> None:

@@ -88,7 +88,8 @@ def _support(view: View, query: Query, node: Node) -> Support:
     if state.crystallized or state.corroborations or state.access == "direct" or state.verdict == "ready":
         return "grounded"
     witnessed = node.kind == "episode" or node.track.successes or state.renewed_at
-    return "inferred" if witnessed or state.hops or record.provenance.sources else "speculative"
+    has_parent = (state.hops or 0) >= state.version  # its own earlier versions are no evidence for it
+    return "inferred" if witnessed or has_parent or record.provenance.sources else "speculative"
 
 
 def _around(view: View, node: Node) -> list[Brief]:

@@ -17,7 +17,7 @@ from hardwon.search.scoring import LEXICAL_WEIGHT, Found
 from hardwon.store.base import LEARNED
 
 Parts = dict[str, float]
-_OF_RELEVANCE = ("meaning", "learned", "wording", "passage_only", "pasted", "named", "missed")
+_OF_RELEVANCE = ("meaning", "learned", "wording", "passage_only", "pasted", "named", "missed", "fresher_rival")
 
 
 @dataclass
@@ -64,23 +64,20 @@ def matches(found: Found, floor: float, learned: bool) -> Matches:
     return best
 
 
-def is_long(node: Node) -> bool:
-    """Whether it is a method of several passages. A record of another kind is found by any one of its own."""
-    if node.kind != "method":
-        return False
-    length = max(len(node.content.get("text", "")), sum(map(len, node.content.get("steps", ()))))
-    return length > (RANKING.passages - 1) * text.CHUNK
+def passages(node: Node) -> int:
+    """About how many a method's prose has. A list of steps, or a record of another kind, is found by any one part."""
+    return 1 + len(node.content.get("text", "")) // text.CHUNK if node.kind == "method" else 1
 
 
 def passage_only(found: Found, node: Node) -> float:
     """A long method has some passage like any task. It is about the task if its opening and other passages agree."""
-    if not is_long(node):
+    if (count := passages(node)) == 1:
         return 0.0
     own = {each.part: each.blend for each in found.candidates if each.id == node.id and each.part > LEARNED}
     if not own:
         return 0.0
     unseen = found.cutoff - RANKING.like_relevance
-    best = sorted([*own.values(), unseen, unseen], reverse=True)[: RANKING.passages]
+    best = sorted([*own.values(), unseen, unseen], reverse=True)[: min(count, RANKING.passages)]
     whole = (1 - RANKING.opening) * sum(best) / len(best) + RANKING.opening * own.get(0, unseen)
     return max(RANKING.most_for_passage_only, min(0.0, whole - best[0]))
 

@@ -28,7 +28,7 @@ def _by_best_window(view: View, searches: list[Search]) -> dict[str, Scored]:
         for lane, found in search.found.items()
     ]
     nodes = view.many({id: None for *_, each in matches for id in each})
-    candidates.add_openings(view, searches, [id for id, node in nodes.items() if ranking.is_long(node)])
+    candidates.add_openings(view, searches, [id for id, node in nodes.items() if ranking.passages(node) > 1])
     scored: dict[str, Scored] = {}
     for search, lane, matched in matches:
         found = search.found[lane]

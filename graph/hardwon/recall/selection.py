@@ -62,7 +62,7 @@ def select(view: View, query: Query, by_name: bool = True) -> Selection:
         wanted = {}
     else:
         candidates.search(view, searches, wanted)
-        searches = candidates.without_boilerplate(searches)
+        searches = candidates.look_past_preamble(view, query, searches, wanted)
     while True:
         if "episode" in wanted:
             candidates.add_latest_runs(view, searches, wanted["episode"])
@@ -75,7 +75,7 @@ def select(view: View, query: Query, by_name: bool = True) -> Selection:
     _mark_fit(query, chosen)
     if (found := searches[0].found.get("method")) and view.position is None:
         chosen.learned_share = found.totals.learned_share
-    chosen.asked = "\n".join(search.probe.text for search in searches)
+    chosen.asked = "\n".join(search.probe.text for search in searches if search.finds_runs)
     return chosen
 
 

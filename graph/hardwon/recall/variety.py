@@ -11,6 +11,7 @@ from hardwon.rules import restatement
 from hardwon.search.embedding import Vectors
 
 SAME_POINT = 0.65
+SAME_MATTER = 0.55
 
 
 class Twins:
@@ -29,7 +30,7 @@ class Twins:
             return None
         for other in served:
             least = restatement.least_cosine(each.node, other.node)
-            if least is not None and self._cosine(each.node, other.node) >= least:
+            if least is not None and self.cosine(each.node, other.node) >= least:
                 return other
         return None
 
@@ -45,9 +46,9 @@ class Twins:
 
     def _count_near(self, each: Scored, others: list[Scored]) -> int:
         peers = (other for other in others if other.node.kind == each.node.kind and self.may_have(other.node))
-        return sum(self._cosine(each.node, other.node) >= SAME_POINT for other in peers)
+        return sum(self.cosine(each.node, other.node) >= SAME_POINT for other in peers)
 
-    def _cosine(self, one: Node, other: Node) -> float:
+    def cosine(self, one: Node, other: Node) -> float:
         calibration = self._view.calibration
         if not self._vectors:
             entries = self._view.session.entries(self._ids, 0)
@@ -59,21 +60,25 @@ class Twins:
 
 def put_fresh_rivals_first(view: View, query: Query, scored: list[Scored]) -> None:
     """Of claims on one matter, one that is much older never outranks the newer for its wording."""
-    rivals: dict[str, list[Scored]] = {}
-    for each in scored:
-        if each.node.kind == "claim" and each.node.live:
-            for matter in [*each.node.state.conflicts, *filter(None, [each.node.keys.get("family")])]:
-                rivals.setdefault(matter, []).append(each)
+    claims = [each for each in scored if each.node.kind == "claim" and each.node.live]
+    claims = [each for each in claims if not applicability.elsewhere(each.node, query.context)]
+    claims = sorted(claims, key=lambda each: -each.score)[: 4 * query.limit]
+    worth = {e.node.id: 0.0 if "stale" in e.parts else ageing.freshness(view, e.node, query.now) for e in claims}
+    twins = Twins(view, claims)
 
-    def worth(each: Scored) -> float:
-        return 0.0 if "stale" in each.parts else ageing.freshness(view, each.node, query.now)
+    def is_rival(old: Scored, new: Scored) -> bool:
+        one, other = old.node, new.node
+        if "family" in one.keys and "family" in other.keys:
+            return one.keys["family"] == other.keys["family"]
+        if one.state.conflicts.keys() & other.state.conflicts.keys():
+            return True
+        return "stale" in old.parts and twins.cosine(one, other) >= SAME_MATTER
 
-    for group in rivals.values():
-        freshest = max(group, key=worth)
-        for each in group:
-            if worth(each) < RANKING.much_older * worth(freshest) and each.score >= freshest.score:
-                behind = freshest.score - each.score - RANKING.like_relevance
-                each.parts["older_rival"] = each.parts.get("older_rival", 0.0) + behind
+    for old in claims:
+        fresher = (each for each in claims if worth[old.node.id] < RANKING.much_older * worth[each.node.id])
+        if "named" not in old.parts and (new := next((each for each in fresher if is_rival(old, each)), None)):
+            behind = max(old.score - new.score + RANKING.like_relevance, old.match - new.match, 0.0)
+            new.parts["fresher_rival"] = new.parts.get("fresher_rival", 0.0) + behind
 
 
 def put_latest_run_first(scored: list[Scored], context: Context) -> None:

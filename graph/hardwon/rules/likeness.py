@@ -22,6 +22,7 @@ RESTATES = 0.9
 TWIN_FROM = 0.8
 SUSPECT_FROM = 0.7
 NEIGHBOURS = 10
+_PLAIN_TASK = 120  # characters
 
 
 class Near(NamedTuple):
@@ -39,7 +40,10 @@ def _windows(record: Record, passage: str) -> list[str]:
     if not (isinstance(record, Episode) and passage == record.task):
         return chunks
     ends = windows.ends(passage)
-    return chunks if ends == [passage] else list(dict.fromkeys(["\n".join(ends), ends[-1], *chunks]))
+    if ends != [passage]:
+        return list(dict.fromkeys(["\n".join(ends), ends[-1], *chunks]))
+    # A short task may follow a preamble too.
+    return list(dict.fromkeys([*chunks, *windows.sentences(passage)[-1:]])) if len(passage) > _PLAIN_TASK else chunks
 
 
 def _pieces(record: Record) -> list[str]:

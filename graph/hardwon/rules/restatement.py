@@ -22,6 +22,7 @@ _DENIAL = re.compile(
     r"(?:\b(?:not|no|never|avoid|without|cannot|instead of|rather than|over)\b|n['’]t\b)([^,.;:!?]*)", re.IGNORECASE
 )
 _NAME = re.compile(r"(?<=\w )[A-Z]\w*|`[^`]*`|(?<!\w)--?[\w-]+|\w+(?:[./_]\w+)+")
+_SIGN = re.compile(r"""[^\w\s.,;:!?'’"“”()`—–-]|!=|-(?=\d)""")
 _LIGHT = frozenset(
     text.words("""always also just here must need use using used prefer run make sure remember note important keep every
     not no never avoid without cannot don doesn t s instead rather than over get has""")
@@ -38,6 +39,7 @@ class _Wording(NamedTuple):
     """The first such word after each denial."""
     names: frozenset[str]
     """Those that are capitalised within a sentence, or are part of a flag, a path or an identifier."""
+    signs: tuple[str, ...]
 
 
 @lru_cache(4096)
@@ -46,7 +48,12 @@ def _wording(said: str) -> _Wording:
         return [word for word in text.words(part) if word not in _LIGHT]
 
     denied = (next(iter(weighty(rest)), "") for rest in _DENIAL.findall(said))
-    return _Wording(tuple(weighty(said)), frozenset(denied), frozenset(weighty(" ".join(_NAME.findall(said)))))
+    return _Wording(
+        tuple(weighty(said)),
+        frozenset(denied),
+        frozenset(weighty(" ".join(_NAME.findall(said)))),
+        tuple(_SIGN.findall(said)),
+    )
 
 
 def _said(node: Node) -> str:
@@ -67,6 +74,8 @@ def _are_comparable(one: Node, other: Node) -> bool:
 
 def _differ_in_substance(a: _Wording, b: _Wording) -> bool:
     ours, theirs = set(a.words), set(b.words)
+    if a.signs != b.signs:
+        return True
     if any(word in _SETS_APART or word in a.names | b.names or any(map(str.isdigit, word)) for word in ours ^ theirs):
         return True
     if (a.denied - b.denied) & (theirs | {""}) or (b.denied - a.denied) & (ours | {""}):

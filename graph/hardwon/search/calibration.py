@@ -2,7 +2,7 @@
 
 Under e5, two unrelated texts have a cosine of 0.75, and under the default model one of 0.05. So a model is measured on
 the texts in probes.toml, and three things are corrected: what all its vectors share, what the vectors of a language
-that it does not know share, and how far a right answer stands out.
+that it does not know share, and how well a text can match by chance.
 """
 
 import base64
@@ -18,10 +18,11 @@ from hardwon.search.embedding import DEFAULT_MODEL, Embedder, Vectors
 
 DEFAULT_FILE = "default_calibration.txt"
 """The default model's, so that no process has to measure it. `python -m tools.calibration` writes it."""
-_CHANCE = 95  # the percentile of unrelated pairs that stands for a match by chance
+_CHANCE = 90  # of unrelated turns, the percentile whose best match stands for a match by chance
 _IN_LANGUAGE = 0.35
 """A request whose cosine with a language's direction is above this is in that language."""
-_LEAST_GAP = 0.02
+_ALIKE = 0.15
+_FINDS_ANSWERS = 0.4
 
 
 def _unit(vectors: Vectors) -> Vectors:
@@ -40,8 +41,8 @@ class Calibration:
     centre: Vectors = field(default_factory=_nothing)
     languages: Vectors = field(default_factory=_nothing)
     """A direction for each language whose sentences the model takes for alike."""
-    levels: Vectors = field(default_factory=_nothing)
-    """The cosine of a match by chance, and that of a right answer."""
+    chance: Vectors = field(default_factory=_nothing)
+    """One number: the cosine that an unrelated request may reach."""
 
     def stored(self, vectors: Vectors) -> Vectors:
         """An embedder's vectors as the index holds them."""
@@ -58,9 +59,9 @@ class Calibration:
 
     def similarities(self, cosines: list[float]) -> list[float]:
         """What the default model would give for matches as good as these."""
-        if not (self.centre.size and self.levels.size):
+        if not self.centre.size:
             return cosines
-        rescaled: list[float] = np.interp(cosines, [-1, 0, *self.levels, 1], [-1, 0, *_default().levels, 1]).tolist()
+        rescaled: list[float] = np.interp(cosines, [-1, 0, *self.chance, 1], [-1, 0, *_default().chance, 1]).tolist()
         return rescaled
 
     def dump(self) -> str:
@@ -98,20 +99,18 @@ def _centre(vectors: Vectors) -> Vectors:
 
 def measure(embedder: Embedder) -> Calibration:
     probes = tomllib.loads((files(__package__) / "probes.toml").read_text("utf-8"))
-    english = embedder([text for pair in probes["pairs"] for text in pair])
-    foreign = embedder([sentence for sentences in probes["languages"].values() for sentence in sentences])
+    pairs = embedder([text for pair in probes["pairs"] for text in pair])
     # The default model's vectors stay as earlier releases stored them.
-    centred = Calibration() if embedder.name == DEFAULT_MODEL else Calibration(_centre(english))
-    english, foreign = centred.stored(english), centred.stored(foreign)
-    cosines = english[0::2] @ english[1::2].T
-    chance = np.percentile(cosines[~np.eye(len(cosines), dtype=bool)], _CHANCE)
-    right = np.median(cosines.diagonal())
-    tells_apart = _LEAST_GAP < chance < right - _LEAST_GAP < 1 - 2 * _LEAST_GAP
+    centred = Calibration() if embedder.name == DEFAULT_MODEL else Calibration(_centre(pairs))
+    requests, answers = centred.stored(pairs[0::2]), centred.stored(pairs[1::2])
+    if np.mean((requests @ answers.T).argmax(axis=1) == np.arange(len(answers))) < _FINDS_ANSWERS:
+        return Calibration()  # such as a hash of words: there is no scale of meaning to correct
+    turns, manuals = centred.stored(embedder(probes["turns"])), centred.stored(embedder(probes["manuals"]))
+    chance = np.percentile((turns @ np.vstack([manuals, answers]).T).max(axis=1), _CHANCE)
+    foreign = centred.stored(embedder([each for sentences in probes["languages"].values() for each in sentences]))
     by_language = np.split(foreign, len(probes["languages"]))
-    unknown = [_unit(each.mean(axis=0)) for each in by_language if _mean_cosine(each) > max(chance, _LEAST_GAP)]
-    if not tells_apart:  # such as a hash of words: there is no scale of meaning to correct
-        return Calibration()
-    return Calibration(centred.centre, np.array(unknown, np.float32), np.array([chance, right], np.float32))
+    unknown = [_unit(each.mean(axis=0)) for each in by_language if _mean_cosine(each) > _ALIKE]
+    return Calibration(centred.centre, np.array(unknown, np.float32), np.array([np.clip(chance, 0.05, 0.9)]))
 
 
 def for_new_index(embedder: Embedder) -> str:

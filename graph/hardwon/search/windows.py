@@ -22,6 +22,7 @@ _OUTPUT_START = re.compile(
     r"|[\w.]*(?:Error|Exception|Warning):|[a-z][\w.]*: |npm (?:ERR|WARN|error|warn)|\S+:\d+"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+_TYPED_ON = re.compile(r"\b(?:why|how|what|which|where|can you|could you|should I|can I)\b[^?]+\?\s*$", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 
 
@@ -56,29 +57,33 @@ def _weight(line: str) -> float:
     return _SENTENCE if is_sentence else _WORDS
 
 
+def _with_question_apart(line: str) -> list[str]:
+    """A question may be typed straight after the last line of a paste."""
+    if _weight(line) < 0:
+        return [line]
+    if question := _TYPED_ON.search(line, max(1, len(line) - _SHORTEST_PASTE)):
+        return [line[: question.start()], question[0]]
+    words = line.split()
+    plain = next((n for n, word in enumerate(reversed(words)) if not _PLAIN_WORD.fullmatch(word)), 0)
+    return [" ".join(words[:-plain]), " ".join(words[-plain:])] if plain > 3 else [line]
+
+
 def _parts(line: str) -> list[str]:
     """A very long line may be a paste that has lost its line ends, with a question before or after it."""
-    *parts, last = [piece for part in _SENTENCE_END.split(line) for piece in text.chunks(part)] or [line]
-    if _weight(last) < 0:
-        return [*parts, last]
-    words = last.split()
-    cut = len(words) - next((n for n, word in enumerate(reversed(words)) if not _PLAIN_WORD.fullmatch(word)), 0)
-    return [*parts, " ".join(words[:cut]), " ".join(words[cut:])]
+    if len(line) <= text.CHUNK:
+        return [line]
+    return [piece for part in _SENTENCE_END.split(line) for piece in text.chunks(part)] or [line]
 
 
 def _lines(request: str) -> Iterator[_Line]:
+    *parts, last = [part for line in request.splitlines() for part in _parts(line)] or [""]
     fenced = False
-    for line in request.splitlines():
-        if _FENCE.match(line):
-            fenced = not fenced
-            yield _Line(line, _OUTPUT)
-        elif fenced:
-            yield _Line(line, _OUTPUT)
-        else:
-            yield from (_Line(part, _weight(part)) for part in (_parts(line) if len(line) > text.CHUNK else [line]))
-    # A fence that was never closed may have swallowed the question.
-    if fenced and (weight := _weight(line)) < 0:
-        yield _Line(line, weight)
+    for part in parts:
+        is_fence = bool(_FENCE.match(part))
+        fenced ^= is_fence
+        yield _Line(part, _OUTPUT if fenced or is_fence else _weight(part))
+    # The last line is outside any fence, since one that was never closed would swallow the question.
+    yield from (_Line(part, _weight(part)) for part in _with_question_apart(last))
 
 
 def _pastes(lines: list[_Line]) -> Iterator[range]:
@@ -113,9 +118,18 @@ def _widened(paste: range, lines: list[_Line]) -> range:
     return range(start, stop)
 
 
+def _is_aside(place: int, lines: list[_Line]) -> bool:
+    """Within a paste: a question, or a few words that stand alone between blank lines or fences."""
+    line = lines[place]
+    around = [*lines[max(0, place - 1) : place], *lines[place + 1 : place + 2]]
+    stands_alone = all(not each.text.strip() or _FENCE.match(each.text) for each in around)
+    is_remark = line.weight < 0 and len(line.text.split()) > 3 and not line.text.rstrip().endswith(":")
+    return line.weight == _QUESTION or (stands_alone and is_remark and not _DIGITS.search(line.text))
+
+
 def _runs(request: str) -> list[Window]:
     lines = list(_lines(request.strip()))
-    pasted = {place for paste in _pastes(lines) for place in _widened(paste, lines)}
+    pasted = {place for paste in _pastes(lines) for place in _widened(paste, lines) if not _is_aside(place, lines)}
     runs = (
         Window("\n".join(lines[place].text for place in places).strip(), is_pasted)
         for is_pasted, places in groupby(range(len(lines)), pasted.__contains__)
@@ -178,3 +192,9 @@ def read(request: str) -> Reading:
         kept_own = [*kept_own, *_last_words(written)]
     windows = [*map(Window, kept_own), *(Window(piece, pasted=True) for piece in kept_others)]
     return Reading(list(dict.fromkeys(windows)) or [Window(request[: text.CHUNK])], unread)
+
+
+def sentences(task: str) -> list[str]:
+    """What its author wrote, sentence by sentence."""
+    written = _split(task)[0]
+    return [part.strip() for line in written.splitlines() for part in _SENTENCE_END.split(line) if part.strip()]
