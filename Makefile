@@ -11,7 +11,7 @@ INSTALL := $(UV) pip install --quiet --compile-bytecode --constraint constraints
 NO_UV := Cannot install uv with $(PYTHON). Install it from https://docs.astral.sh/uv/ and run this again.
 NO_PYTHON := Hardwon needs Python $(VERSION), and none was found or could be fetched. Install it, and run this again.
 
-.PHONY: demo install test test-models test-oldest-neo4j lint check-fast crash bench neo4j docs constraints python
+.PHONY: demo install test test-hosts test-models test-oldest-neo4j lint check-fast crash bench neo4j docs constraints python
 
 demo: .venv/installed
 	$(BIN)/hardwon demo
@@ -28,6 +28,13 @@ test: .venv/installed-dev
 test-models: .venv-models/installed
 	.venv-models/bin/pytest -m models
 
+# The real Claude Code, Codex and Gemini CLI, in a network namespace that has only loopback. It needs Linux and npm.
+test-hosts: .venv/installed-dev
+	npm install --silent --no-audit --no-fund --no-package-lock --prefix .hosts \
+		@anthropic-ai/claude-code@2 @openai/codex@0 @google/gemini-cli@0
+	$(BIN)/python -c 'from hardwon.search.embedding import choose; choose(None)(["Fetch the model."])'
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest -m hosts'
+
 test-oldest-neo4j: .venv/installed-dev
 	NEO4J_TEST_VERSION=5.26.30 $(BIN)/pytest -n 2 -k neo4j
 
@@ -38,14 +45,14 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 check-fast: lint
-	$(BIN)/pytest -n 2 -m 'not models and not slow' -k 'not neo4j'
+	$(BIN)/pytest -n 2 -m 'not models and not hosts and not slow' -k 'not neo4j'
 
 crash: .venv/installed-dev
 	CRASH_ROUNDS=200 $(BIN)/pytest tests/store/test_crashes.py tests/store/test_neo4j_failures.py
 	$(BIN)/python -m tests.fuzz 1000 >/dev/null
 
 bench: .venv-bench/installed
-	for name in retrieval prompts evidence semantics distilling masking peers scale growth doors operations ablation; do \
+	for name in retrieval prompts evidence semantics distilling masking peers scale growth hooks doors operations ablation; do \
 		.venv-bench/bin/python -m bench.$$name || exit; done
 
 neo4j: .venv/installed-dev

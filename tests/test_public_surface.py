@@ -20,8 +20,8 @@ VERBS = """accept acting_as add add_many backup call challenge changes check clo
 conflicts consolidate corroborate crystallize decide demote deprecate diverse each envelope erase export
 feedback frontier gate get groundedness history impact import_files ingest lineage list merge novelty
 open originals page pin policy prime profile promote qualify queue recall receipt receipts receive regions
-reindex release report restore restore_backup retract revise run set_policy settle space_name sparql
-status token_create token_list token_revoke undo unpin unreported validate verify"""
+reindex release report restore restore_backup retract revise rules run set_policy settle space_name sparql
+status token_create token_list token_revoke trust undo unpin unreported validate verify"""
 
 
 def test_the_public_names():

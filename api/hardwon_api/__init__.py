@@ -1,8 +1,9 @@
 """Hardwon's doors: the command line, HTTP, MCP, the client, the console and framework adapters."""
 
-from typing import TYPE_CHECKING, Any
-
+TYPE_CHECKING = False  # a hook imports this package, and has no time for `typing`
 if TYPE_CHECKING:
+    from typing import Any
+
     from hardwon_api.client import AsyncClient, Client
 
 __all__ = ["AsyncClient", "Client"]

@@ -1,3 +1,3 @@
-from hardwon_api.cli import main
+from hardwon_api.entry import main
 
-main(prog_name="hardwon")
+main()

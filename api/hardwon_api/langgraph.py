@@ -1,45 +1,73 @@
 """LangGraph and LangChain agents: tools, and hooks that recall before a run and report after it."""
 
-from collections.abc import Awaitable, Callable
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import Lock
 from typing import Annotated, Any, NotRequired
 
-from hardwon import HardwonError
-from hardwon.exchange.formats import chats
 from hardwon.records.base import Context
 from hardwon.records.kinds import Outcome
-from hardwon.search.text import excerpt
 from hardwon.verbs import Verbs
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
 from langchain.agents.middleware.types import OmitFromInput
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import StructuredTool, ToolException
+from langgraph.errors import GraphBubbleUp
 
-from hardwon_api.mcp.tools import catalogue, use
+from hardwon_api import agent_run
+from hardwon_api.agent_run import Runs
+from hardwon_api.mcp.tools import catalogue
+
+_RUNS_KEPT = 1000
 
 
 def tools(memory: Verbs) -> list[StructuredTool]:
     """The tools that MCP offers an agent."""
-
-    def tool(name: str, description: str, schema: dict[str, Any], writes: bool) -> StructuredTool:
-        def call(**arguments: Any) -> str:
-            try:
-                return use(memory, name, arguments)
-            except HardwonError as error:
-                raise ToolException(str(error)) from error
-
-        return StructuredTool(name=name, description=description, args_schema=schema, func=call, handle_tool_error=True)
-
-    return [tool(**each) for each in catalogue("agent")]
+    return [
+        StructuredTool(
+            name=each["name"],
+            description=each["description"],
+            args_schema=each["schema"],
+            func=agent_run.tool(memory, each["name"], ToolException),
+            handle_tool_error=True,
+        )
+        for each in catalogue("agent")
+    ]
 
 
 class MemoryState(AgentState[Any]):
     hardwon: NotRequired[Annotated[dict[str, Any], OmitFromInput]]
 
 
+class _Progress:
+    """A run's calls and replies. They are noted as they happen, since a summary may take them out of its messages."""
+
+    def __init__(self) -> None:
+        self.calls: dict[str, dict[str, Any]] = {}
+        self.replies: dict[str, None] = {}
+        self.has_raised = False
+
+    def note(self, messages: Sequence[AnyMessage], earlier: Sequence[str]) -> None:
+        new = [each for each in messages if each.id not in earlier]
+        replies = [each for each in new if isinstance(each, AIMessage)]
+        self.replies |= dict.fromkeys(each.text for each in replies)
+        asked = {call["id"]: call for each in replies for call in each.tool_calls}
+        for id, made in asked.items():  # in the order asked, whichever ends first
+            self.calls.setdefault(str(id), {"name": made["name"]})
+        for each in new:
+            if isinstance(each, ToolMessage) and (call := asked.get(each.tool_call_id)):
+                self.note_call(call, each.text, each.status == "error")
+
+    def note_call(self, call: Any, output: str, failed: bool) -> None:
+        self.calls[call["id"]] = agent_run.invocation(call["name"], call["args"], output, failed)
+
+
 class Hooks(AgentMiddleware[MemoryState, Any, Any]):
     """Middleware for `create_agent`. In a graph of your own, add `recall` and `report` as nodes.
 
     `judge` reads the final state and gives the outcome. Without one it is `unknown`, to be attached later.
+    List it before any middleware that retries, so that it sees only the errors which end a run.
     """
 
     state_schema = MemoryState
@@ -52,52 +80,34 @@ class Hooks(AgentMiddleware[MemoryState, Any, Any]):
         max_tokens: int = 1500,
     ) -> None:
         super().__init__()
-        self.memory, self.judge, self.context, self.max_tokens = memory, judge, context, max_tokens
+        self._runs, self._judge = Runs(memory, context, max_tokens), judge
+        self._under_way: OrderedDict[str, _Progress] = OrderedDict()
+        self._lock = Lock()
+
+    def _progress(self, state: Any) -> _Progress:
+        run = state["hardwon"]
+        with self._lock:
+            progress = self._under_way.setdefault(run["episode"], _Progress())
+            if len(self._under_way) > _RUNS_KEPT:  # runs that were interrupted and never resumed
+                self._under_way.popitem(last=False)
+            progress.note(state["messages"], run["earlier"])
+        return progress
 
     def recall(self, state: MemoryState) -> dict[str, Any]:
         asked = next((each.text for each in reversed(state["messages"]) if isinstance(each, HumanMessage)), "")
-        task = excerpt(asked, chats.LONGEST_TASK)
-        if not task.strip():
-            return {"hardwon": {}}
-        packet = self.memory.recall(task, context=self.context)
-        prompt = packet.to_prompt(self.max_tokens)
-        if packet.methods:
-            prompt += "\nIf you follow a stored method, cite its id in square brackets in your answer."
-        methods = [hit.id for hit in packet.methods]
-        return {
-            "hardwon": {
-                "task": task,
-                "prompt": prompt,
-                "receipt": packet.receipt,
-                "methods": methods,
-                "from": len(state["messages"]),
-            }
-        }
+        run = self._runs.recall(asked)
+        return {"hardwon": {**run, "earlier": [each.id for each in state["messages"]]} if run else {}}
 
     def report(self, state: MemoryState) -> dict[str, Any]:
-        if not (recalled := state.get("hardwon")):
+        run: Any = state.get("hardwon")
+        if not run:
             return {}
-        messages = state["messages"][recalled["from"] :]
-        replies = [each for each in messages if isinstance(each, AIMessage)]
-        calls = {
-            call["id"]: chats.invocation(call["name"], call["args"]) for each in replies for call in each.tool_calls
-        }
-        for each in messages:
-            if isinstance(each, ToolMessage) and each.tool_call_id in calls:
-                chats.answer(calls[each.tool_call_id], f"Error: {each.text}" if each.status == "error" else each.text)
-        # Being shown a method is not using it: only one that the model cited earns or loses by the outcome.
-        used = [id for id in recalled["methods"] if any(f"[{id}]" in each.text for each in replies)]
-        episode = chats.episode(recalled["task"], "", list(calls.values()), None)
-        details: Any = {
-            "provenance": episode["provenance"],
-            "links": [{"type": "used", "to": id} for id in used],
-            "context": self.context,
-        }
-        outcome = self.judge(state) if self.judge else "unknown"
-        stored = self.memory.report(
-            None, outcome, task=episode["task"], receipt=recalled["receipt"], actions=episode["actions"], **details
-        )
-        return {"hardwon": recalled | {"episode": stored.id}}
+        progress, outcome = self._progress(state), self._judge(state) if self._judge else "unknown"
+        self._under_way.pop(run["episode"], None)
+        if progress.has_raised:  # it was retried or resumed after an error, and that attempt has its own episode
+            run = run | {"episode": f"{run['episode']}-2"}
+        self._runs.report(run, list(progress.calls.values()), progress.replies, outcome)
+        return {"hardwon": run}
 
     def before_agent(self, state: MemoryState, runtime: Any) -> dict[str, Any]:
         return self.recall(state)
@@ -105,14 +115,55 @@ class Hooks(AgentMiddleware[MemoryState, Any, Any]):
     def after_agent(self, state: MemoryState, runtime: Any) -> dict[str, Any]:
         return self.report(state)
 
-    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
+    @contextmanager
+    def _watched(self, state: Any, call: Any = None) -> Iterator[_Progress]:
+        """A run that raises never reaches `after_agent`, so it is reported here."""
+        progress = self._progress(state) if state.get("hardwon") else _Progress()
+        try:
+            yield progress
+        except GraphBubbleUp:  # a pause for a person, or a jump to another graph
+            raise
+        except BaseException as error:
+            if call:
+                progress.note_call(call, repr(error), failed=True)
+            with self._lock:
+                is_first, progress.has_raised = not progress.has_raised, True
+            if is_first and state.get("hardwon"):
+                self._runs.report_error(state["hardwon"], list(progress.calls.values()), progress.replies, error)
+            raise
+
+    def _with_memory(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+        """The system message's own blocks stay as they are, with their `cache_control`."""
         state: Any = request.state
-        parts = [request.system_prompt, state.get("hardwon", {}).get("prompt")]
-        return handler(
-            request.override(system_message=SystemMessage("\n\n".join(filter(None, parts)))) if parts[1] else request
-        )
+        if not (prompt := state.get("hardwon", {}).get("prompt")):
+            return request
+        system = request.system_message or SystemMessage("")
+        if isinstance(system.content, str):
+            content: Any = f"{system.content}\n\n{prompt}".lstrip()
+        else:
+            content = [*system.content, {"type": "text", "text": prompt}]
+        return request.override(system_message=system.model_copy(update={"content": content}))
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
+        with self._watched(request.state):
+            return handler(self._with_memory(request))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
     ) -> Any:
-        return await self.wrap_model_call(request, handler)
+        with self._watched(request.state):
+            return await handler(self._with_memory(request))
+
+    def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        with self._watched(request.state, request.tool_call) as progress:
+            return _noted(progress, request.tool_call, handler(request))
+
+    async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        with self._watched(request.state, request.tool_call) as progress:
+            return _noted(progress, request.tool_call, await handler(request))
+
+
+def _noted(progress: _Progress, call: Any, result: Any) -> Any:
+    if isinstance(result, ToolMessage):
+        progress.note_call(call, result.text, result.status == "error")
+    return result

@@ -1,7 +1,11 @@
 """Any response as indented text, for people at a terminal and for models."""
 
+import re
+import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from hardwon.records.stored import content_of
 from hardwon.records.views import Stored
@@ -38,3 +42,16 @@ def lines(value: Any) -> Iterator[str]:
             yield from (f"{'  ' if place else '- '}{line}" for place, line in enumerate(lines(item)))
     else:
         yield from (f"{value:.4g}" if isinstance(value, float) else str(value)).splitlines()
+
+
+def how_to_release(stored: Stored) -> str:
+    """For the person, about a record that was quarantined."""
+    release = f'`hardwon release {shlex.quote(stored.id)} --reason "I read it"`'
+    uris = [source.uri for source in stored.provenance.sources] if stored.record else []
+    sites = []
+    for uri in uris:
+        with suppress(ValueError):
+            sites.append(urlsplit(uri).hostname)
+    site = next((each for each in sites if each and re.fullmatch(r"[a-z0-9][a-z0-9.-]*", each)), None)
+    trust = f", or `hardwon trust {site}` to trust that site" if site else ""
+    return f"It rests on outside text, so other agents cannot see it yet. Run {release}{trust}."

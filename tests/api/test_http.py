@@ -86,6 +86,7 @@ def arguments_for(operation, id, conflict):
         "decision": "none",
         "resolution": "dismiss",
         "envelope": "none",
+        "source": "none.example",
         "actor": "someone",
     }
     return {

@@ -16,6 +16,7 @@ BREACHES = {
     "PositionShape": 'hw:epistemicPosition "aloof"',
     "ConfidenceShape": "hw:confidence 2e0",
     "AmountShape": "hw:cost [ hw:value -1e0 ]",
+    "CompletionShape": "a hw:Episode ; hw:supersedes :a",
     "SupersedesShape": "hw:supersedes :a, :b",
     "WarnsAgainstShape": 'hw:kind "claim" ; hw:warnsAgainst :a',
     "UsedShape": 'hw:kind "claim" ; hw:used :a',

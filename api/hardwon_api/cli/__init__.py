@@ -8,11 +8,11 @@ import click
 
 FIRST_COMMANDS = {
     "demo": "See agents, a curator and an analyst at work on an example.",
+    "init": "Give this repository's coding agents a memory.",
+    "remember": "Store a fact or a rule in your own words.",
     "import": "Bring in skills, runbooks, spreadsheets and traces.",
-    "mcp-config": "Print the settings that connect a coding agent.",
     "recall": "Find the methods, warnings and facts that bear on a task.",
     "report": "Say how a task went, so that the memory learns.",
-    "add": "Store a method, a known failure or a fact.",
     "show": "Read one record, with its evidence.",
     "queue": "See what awaits a curator, and what can be done about it.",
     "promote": "Mark a method as proven.",
@@ -20,10 +20,11 @@ FIRST_COMMANDS = {
 }
 SECTIONS = {
     "Start": "demo commands import export serve mcp mcp-config token",
-    "Agents": "recall check add add-many revise report conclude feedback unreported challenge qualify "
+    "Coding agents": "init doctor remember pause resume hook",
+    "Agents": "recall rules check add add-many revise report conclude feedback unreported challenge qualify "
     "corroborate receive prime",
     "Curators": "queue gate promote demote deprecate pin unpin accept release confirm merge settle crystallize "
-    "decide undo retract restore policy set-policy house-rules consolidate",
+    "decide undo retract restore policy set-policy trust house-rules consolidate",
     "Analysts": "list show history lineage originals impact groundedness envelope profile compare conflicts conflict "
     "receipts receipt changes status sparql",
     "Ideas": "novelty diverse regions frontier",
@@ -33,8 +34,8 @@ SECTIONS = {
 
 @dataclass(frozen=True)
 class Target:
-    store: str
-    space: str
+    store: str | None
+    space: str | None
     actor: str | None
     role: Any
     model: str | None
@@ -45,7 +46,7 @@ class Commands(click.Group):
         return " ".join(SECTIONS.values()).split()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        from hardwon_api.cli import commands, registry, serving  # noqa: F401  # they register their commands
+        from hardwon_api.cli import commands, hosts, registry, serving  # noqa: F401  # they register their commands
 
         return registry.find(cmd_name.replace("_", "-"))
 
@@ -74,11 +75,9 @@ class Commands(click.Group):
 @click.option(
     "--store",
     envvar="HARDWON_STORE",
-    default=".hardwon",
-    show_default=True,
-    help="A folder, neo4j://... or https://...",
+    help="A folder, neo4j://... or https://... Default: the project's .hardwon, here or in a folder above.",
 )
-@click.option("--space", envvar="HARDWON_SPACE", default="default", show_default=True, help="The space to work in.")
+@click.option("--space", envvar="HARDWON_SPACE", help="The space to work in. Default: the project's, or `default`.")
 @click.option("--actor", envvar="HARDWON_ACTOR", help="Who is acting. Default: your login name.")
 @click.option(
     "--role", type=click.Choice(["reader", "agent", "curator", "admin"]), help="Default: admin, or agent for mcp."

@@ -79,20 +79,21 @@ def _house_rules(file: TextIO, reason: str, as_json: bool) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask before erasing a whole space.")
 def _erase(yes: bool, as_json: bool, **arguments: Any) -> None:
     if arguments["everything"] and not (yes or arguments["dry_run"]):
-        click.confirm(f"Destroy all of space {click.get_current_context().obj.space!r} for good?", abort=True, err=True)
+        space = generated.locate(click.get_current_context().obj).space
+        click.confirm(f"Destroy all of space {space!r} for good?", abort=True, err=True)
     display.show(perform(OPERATIONS["erase"], arguments), as_json)
 
 
 @command("reindex")
 def _reindex(as_json: bool) -> None:
-    with _progress() as progress:
+    with progress_bar() as progress:
         progress("Reindexing", 0, None)
         response = perform(OPERATIONS["reindex"], {})
     display.show(response, as_json)
 
 
 @contextmanager
-def _progress() -> Iterator[Progress]:
+def progress_bar() -> Iterator[Progress]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn
     from rich.progress import Progress as Bar
@@ -113,11 +114,18 @@ def _progress() -> Iterator[Progress]:
 @click.option(
     "--records-only", is_flag=True, help="Of a backup, take the records without authors, standing or rulings."
 )
+@click.option(
+    "--context",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=lambda context, parameter, given: generated.mapping(given),
+    help="For rows that have none.",
+)
 @click.option("--encoding", help="Default: UTF-8.")
 @click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2026.")
 def _import(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Import skills, runbooks, JSON, YAML, CSV, agent traces, other memories' files, or a backup."""
-    with _progress() as progress:
+    with progress_bar() as progress:
         result = connect(create=True).import_files(paths, progress, **options)
     display.show(result, as_json)
     if result.problems and not options["skip_invalid"]:

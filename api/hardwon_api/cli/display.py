@@ -9,6 +9,7 @@ import click
 from hardwon import Hit, Packet, Stored
 from hardwon.admin.auth import NewToken
 from hardwon.admin.erasure import Erasure
+from hardwon.consolidation.flow import Status
 from hardwon.core.decisions import Decision
 from hardwon.curation.conflicts import Conflict
 from hardwon.curation.queue import Item
@@ -42,12 +43,17 @@ def show(response: Any, as_json: bool = False) -> None:
     if isinstance(response, Imported):
         for line in [*response.notes, *(f"Left out {each}." for each in response.left_out), *response.problems]:
             click.echo(printable(line), err=True)
-    if isinstance(response, Stored) and response.masked:
-        click.echo(f"A credential is masked in: {', '.join(response.masked)}.", err=True)
-    if isinstance(response, Stored) and response.near_twin:
-        click.echo(printable(f"It says nearly the same as {_brief(response.near_twin)}"), err=True)
+    if isinstance(response, Stored):
+        remarks(response)
     for line in lines(response):
         click.secho(printable(line), bold=line.isupper() or None)
+
+
+def remarks(stored: Stored) -> None:
+    if stored.masked:
+        click.echo(f"A credential is masked in: {', '.join(stored.masked)}.", err=True)
+    if stored.near_twin:
+        click.echo(printable(f"It says nearly the same as {_brief(stored.near_twin)}"), err=True)
 
 
 def _clip(text: str, length: int = 110) -> str:
@@ -135,6 +141,23 @@ def _packet(packet: Packet) -> Iterator[str]:
         f"  confidence {assessment.confidence:.2f}{unknown}. {assessment.next_action}",
     ]
     yield from (f"  {line}" for line in [*assessment.missing_evidence, *packet.notes, packet.receipt])
+
+
+@lines.register
+def _status(status: Status) -> Iterator[str]:
+    yield f"Records: {', '.join(f'{count} {kind}' for kind, count in status.records.items()) or 'none'}"
+    yield f"Recent recalls: {status.recalled}. With an episode: {status.followed_up}."
+    yield f"With feedback: {status.complaints}."
+    yield f"Episodes: {status.reported}. Waiting for more like them: {status.waiting}."
+    yield f"Drafts: {status.distilled}. Promoted: {status.promoted}."
+    if status.served:
+        yield "SERVED, AND WHAT CAME OF IT"
+    for each in status.served:
+        outcomes = ", ".join(f"{count} {outcome}" for outcome, count in each.outcomes.items()) or "no episode followed"
+        yield f"  {each.times:>3} x  {each.id}  {_clip(each.title, 60)}: {outcomes}"
+    if status.awaiting:
+        yield f"In `hardwon queue`: {', '.join(f'{count} {concern}' for concern, count in status.awaiting.items())}"
+    yield from (f"Stuck at {each.stage}: {each.why}" for each in status.stalled)
 
 
 @lines.register

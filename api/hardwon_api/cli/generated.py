@@ -3,40 +3,84 @@
 import json
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
-from hardwon import HardwonError, Memory
+from hardwon import HardwonError
 from hardwon.operations.operation import Operation
+from hardwon.records.base import Role
 from hardwon.records.schemas import alternatives, schema_of
 from hardwon.verbs import Verbs
 from pydantic.fields import FieldInfo
 
+from hardwon_api import places
 from hardwon_api.cli import Target, display
+from hardwon_api.project import Address, Project, Settings, is_server
+from hardwon_api.project_memory import ProjectMemory, open_personal
 
 JSON_FLAG = click.Option(["--json", "as_json"], is_flag=True, help="Print the response as JSON.")
 _MAY_START_A_STORE = ("add", "add_many", "report", "receive", "prime", "set_policy", "token_create")
 
 
-def _open(target: Target, create: bool, role: str) -> Verbs:
-    if not target.store.startswith(("http://", "https://")):
-        who: Any = {"space": target.space, "actor": target.actor, "role": target.role or role}
-        return Memory.open(target.store, model=target.model, create=create, **who)
-    from hardwon_api.client import Client
-
-    if target.actor or target.role:
-        click.echo("On a server the token decides the actor and the role, not --actor and --role.", err=True)
-    return Client(target.store, space=target.space)
+def store_folder(target: Target) -> Path:
+    """The one that was named, or the project's, or else one here."""
+    if target.store and "://" not in target.store:
+        return Path(target.store).expanduser().absolute()
+    return Path(places.find_store(str(Path.cwd())) or places.STORE).absolute()
 
 
-def connect(create: bool = False, role: str = "admin") -> Verbs:
+def locate(target: Target, folder: Path | None = None, settings: Settings | None = None) -> Address:
+    """The options count before the project's settings, which hold only for the project's own store."""
+    folder = folder or store_folder(target)
+    settings = settings or Settings.read(folder)
+    if target.store and "://" in target.store and target.store != settings.store:
+        settings = Settings()
+    store = target.store if target.store and "://" in target.store else settings.store or str(folder)
+    return Address(store, target.space or settings.space, target.model or settings.model)
+
+
+def has_hooks(target: Target) -> bool:
+    folder = store_folder(target)
+    is_elsewhere = target.store and "://" in target.store and Settings.read(folder).store not in (None, target.store)
+    return places.is_private(str(folder / places.LOCAL)) and not is_elsewhere
+
+
+def project_of(target: Target) -> Project:
+    """That of the working folder, unless the store that was named is another project's own."""
+    folder = store_folder(target)
+    is_own = folder.name != places.STORE or str(folder) in (places.find_store(str(Path.cwd())), places.personal_store())
+    return Project.around(str(Path.cwd() if is_own else folder.parent))
+
+
+def open_store(create: bool = False, role: Role = "admin") -> Verbs:
     """The store that the global options name. It is closed when the command ends."""
     context = click.get_current_context()
-    verbs = context.with_resource(_open(context.obj, create, role))
+    target: Target = context.obj
+    address = locate(target)
+    if is_server(address.store) and (target.actor or target.role):
+        click.echo("On a server the token decides the actor and the role, not --actor and --role.", err=True)
+    verbs = context.with_resource(address.open(target.actor, target.role or role, create))
     with suppress(HardwonError):  # the command itself will say what is wrong
         if not create and not verbs.changes(limit=1):
             click.echo(f"Space {verbs.space_name!r} is empty. If you expected records, check --space.", err=True)
     return verbs
+
+
+def personal_store(target: Target) -> Verbs | None:
+    with suppress(HardwonError):  # `hardwon doctor` says what is wrong with it
+        if personal := open_personal(beside=locate(target).store):
+            return click.get_current_context().with_resource(personal)
+    return None
+
+
+def connect(create: bool = False) -> Verbs:
+    """Where `init` was run, it knows the project and the personal store, as the hooks do."""
+    target: Target = click.get_current_context().obj
+    shared = open_store(create)
+    if not has_hooks(target):
+        return shared
+    return ProjectMemory(shared, personal_store(target), project_of(target))
 
 
 def parse_json(text: str) -> Any:

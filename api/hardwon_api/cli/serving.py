@@ -2,16 +2,17 @@
 
 import json
 import shlex
-import sys
-from pathlib import Path
 from typing import Any
 
 import click
 from hardwon import InvalidInputError, Memory
+from hardwon.verbs import Verbs
 
+from hardwon_api import places
 from hardwon_api.cli import Target, display
-from hardwon_api.cli.generated import connect
+from hardwon_api.cli.generated import has_hooks, locate, open_store, personal_store, project_of, store_folder
 from hardwon_api.cli.registry import command
+from hardwon_api.project import Settings as ProjectSettings
 
 _consolidate_every = click.option(
     "--consolidate-every", default=60.0, show_default=True, type=click.FloatRange(0), help="Seconds. 0 turns it off."
@@ -35,35 +36,55 @@ def _serve(as_json: bool, **options: Any) -> None:
     """Serve HTTP, MCP, OTLP and the console."""
     from hardwon_api.server import Settings, serve
 
-    target: Target = click.get_current_context().obj
-    serve(Settings(store=target.store, space=target.space, model=target.model, **options))
+    address = locate(click.get_current_context().obj)
+    serve(Settings(store=address.store, space=address.space, model=address.model, **options))
 
 
 @command("mcp")
 @_consolidate_every
 def _mcp(consolidate_every: float, as_json: bool) -> None:
     """Serve MCP on standard input and output: as an agent named after the client, unless --role or --actor is given."""
+    from hardwon_api.hosts import adapters
+    from hardwon_api.hosts.turn_memory import TurnMemory
     from hardwon_api.mcp.server import serve_stdio
 
     target: Target = click.get_current_context().obj
-    serve_stdio(connect(create=True, role="agent"), target.actor, target.role or "agent", consolidate_every)
+    shared, folder = open_store(create=True, role="agent"), store_folder(target)
+    in_project = has_hooks(target)
+    project, personal = project_of(target), personal_store(target) if in_project else None
+
+    def acting_as(actor: str) -> Verbs:
+        return shared.acting_as(actor) if isinstance(shared, Memory) else shared
+
+    def for_client(client: str) -> Verbs:
+        if not in_project:
+            return acting_as(target.actor or client)
+        host, person = adapters.of_client(client), target.actor or ProjectSettings.read(folder).actor or project.person
+        return TurnMemory(acting_as(f"{person}/{host}"), personal, project, folder / places.LOCAL, host)
+
+    serve_stdio(shared, for_client, target.role or "agent", consolidate_every)
 
 
 @command("mcp-config")
 def _mcp_config(as_json: bool) -> None:
-    """Print what to paste into Claude Code, Cursor and Codex."""
+    """Print the settings that connect an MCP client, with no hooks. For a coding agent, `init` does more."""
+    import tomlkit
+
+    from hardwon_api.hosts.config_files import mcp_server
+
     target: Target = click.get_current_context().obj
-    store = target.store if "://" in target.store else str(Path(target.store).expanduser().absolute())
+    address = locate(target)
     chosen = [
         part for name in ("actor", "role", "model") if (value := getattr(target, name)) for part in (f"--{name}", value)
     ]
-    arguments = ["-m", "hardwon_api", "--store", store, "--space", target.space, *chosen, "mcp"]
-    cursor = json.dumps({"mcpServers": {"hardwon": {"command": sys.executable, "args": arguments}}})
-    claude = shlex.join(["claude", "mcp", "add", "hardwon", "--", sys.executable, *arguments])
-    codex = f"command = {json.dumps(sys.executable)}\nargs = {json.dumps(arguments, ensure_ascii=False)}"
+    arguments = ["--store", address.store, "--space", address.space, *chosen]
+    server = mcp_server(arguments)
+    cursor = json.dumps({"mcpServers": {"hardwon": server}})
+    claude = shlex.join(["claude", "mcp", "add", "hardwon", "--", server["command"], *server["args"]])
+    codex = tomlkit.dumps({"mcp_servers": {"hardwon": mcp_server(arguments, for_codex=True)}})
     click.echo(cursor if as_json else f"# Claude Code: run\n{claude}\n\n# Cursor: add to .cursor/mcp.json\n{cursor}\n")
     if not as_json:
-        click.echo(f"# Codex: add to ~/.codex/config.toml\n[mcp_servers.hardwon]\n{codex}")
+        click.echo(f"# Codex: add to ~/.codex/config.toml\n{codex.rstrip()}")
 
 
 @command("demo")
@@ -79,7 +100,7 @@ def _demo(keep: bool, serve: bool, port: int, as_json: bool) -> None:
 
     target: Target = click.get_current_context().obj
     with (
-        demo.place(target.store, target.space, keep) as (store, space),
+        demo.place(target.store or places.STORE, target.space or "default", keep) as (store, space),
         Memory.open(store, space=space, model=target.model) as memory,
     ):
         if memory.changes(limit=1):

@@ -61,12 +61,10 @@ def build(caller: Callable[[Any], tuple[Verbs, Role]]) -> Server[Any]:
     )
 
 
-def serve_stdio(verbs: Verbs, actor: str | None, role: Role, consolidate_every: float) -> None:
+def serve_stdio(store: Verbs, for_client: Callable[[str], Verbs], role: Role, consolidate_every: float) -> None:
     def caller(context: Any) -> tuple[Verbs, Role]:
-        if actor or not isinstance(verbs, Memory):
-            return verbs, role
         client = context.session.client_params
-        return verbs.acting_as((client and client.client_info.name) or "mcp-client"), role
+        return for_client((client and client.client_info.name) or "mcp-client"), role
 
     async def run() -> None:
         server = build(caller)
@@ -74,5 +72,5 @@ def serve_stdio(verbs: Verbs, actor: str | None, role: Role, consolidate_every: 
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     every = 0 if role == "reader" else consolidate_every
-    with consolidating(verbs, every) if isinstance(verbs, Memory) else nullcontext():
+    with consolidating(store, every) if isinstance(store, Memory) else nullcontext():
         anyio.run(run)

@@ -189,7 +189,7 @@ def _confirmation(stored: Stored) -> str:
     if stored.masked:
         said.append(f"A credential was masked in: {', '.join(stored.masked)}.")
     if stored.quarantined:
-        said.append("It is quarantined until a curator releases it.")
+        said.append(f"It is quarantined. Tell the user this: {quote(outline.how_to_release(stored))}")
     if stored.proposal:
         said.append("It is a proposal until a curator accepts it.")
     if stored.status == "deprecated":

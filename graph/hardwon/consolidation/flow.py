@@ -1,16 +1,19 @@
 """The flow through each stage, and the stage that is wired but not flowing."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
 from pydantic import Field
 
 from hardwon.consolidation.steps import bookmark, pending
-from hardwon.core import receipts
+from hardwon.core import reading, receipts
+from hardwon.curation.queue import CONCERNS
 from hardwon.ledger import Space, View
 from hardwon.records.base import Model
-from hardwon.records.kinds import KINDS
+from hardwon.records.kinds import KINDS, Outcome
 from hardwon.records.node import Node
+from hardwon.records.views import Brief
 from hardwon.rules import tracks
 
 SAMPLE = 200
@@ -23,6 +26,13 @@ class Stall(Model):
     why: str
 
 
+class Served(Brief):
+    """A record that fitted recent recalls, with the outcomes of the work that followed them."""
+
+    times: int
+    outcomes: dict[Outcome, int]
+
+
 class Status(Model):
     records: dict[str, int] = Field(description="By kind, past versions included.")
     recalled: int = Field(description=f"Of the last {SAMPLE} recalls, those by actors who can report.")
@@ -32,6 +42,8 @@ class Status(Model):
     waiting: int = Field(description=f"Of the last {SAMPLE} episodes, those that could yet go into a draft.")
     distilled: int
     promoted: int
+    awaiting: dict[str, int] = Field(default={}, description="How many records await a curator, by concern.")
+    served: list[Served] = Field(default=[], description="The ten records that those recalls served most.")
     stalled: list[Stall]
 
 
@@ -64,8 +76,23 @@ def _stalls(
         yield "promoted", f"Candidates that have the evidence await a curator ({ready}). See the queue."
 
 
+def _served(view: View, recalls: list[receipts.Receipt]) -> list[Served]:
+    times: Counter[str] = Counter()
+    outcomes: dict[str, Counter[Outcome]] = defaultdict(Counter)
+    work = view.many(id for receipt in recalls for id in receipt.used_by)
+    for receipt in recalls:
+        ended = [work[id].state.outcome for id in receipt.used_by if id in work and work[id].lane not in (None, "past")]
+        for id in {hit.id for hit in receipt.ranking if not hit.weak and hit.section != "pinned"}:
+            times[id] += 1
+            outcomes[id].update(filter(None, ended))
+    most = view.many(id for id, _ in times.most_common(10))
+    return [
+        Served(**dict(reading.brief(view, node)), times=times[id], outcomes=outcomes[id]) for id, node in most.items()
+    ]
+
+
 def status(space: Space) -> Status:
-    """Count recent recalls and reports, episodes not yet consolidated, drafts and promotions, and say what is stuck."""
+    """What recent recalls served and what came of it, the counts at each stage, and what is stuck."""
     latest = (receipts.parse(row, with_text=False) for row in receipts.recent(space, None, SAMPLE))
     recalls = [receipt for receipt in latest if receipt.role != "reader"]
     with space.read() as view:
@@ -80,6 +107,8 @@ def status(space: Space) -> Status:
             waiting=sum(_distillable(node) and not node.state.distilled for node in episodes),
             distilled=bookmark(view).figures.get("drafted", 0),
             promoted=view.session.count("status", "promoted"),
+            awaiting={concern: n for concern in CONCERNS if (n := view.session.count("concern", concern))},
+            served=_served(view, recalls),
             stalled=[
                 Stall(stage=stage, why=why) for stage, why in _stalls(view, recalls, episodes, sum(counts.values()))
             ],

@@ -169,7 +169,8 @@ def _is_advice(hit: Ranked) -> bool:
 def unreported(space: Space, *, limit: Limit = 3) -> Page[Receipt]:
     """Your latest recalls that served a fitting method and lack a report. It looks at three, or `limit` if more."""
     mine = (parse(row) for row in recent(space, space.actor, max(3, limit)))
-    owed = (each for each in mine if not each.used_by and any(map(_is_advice, each.ranking)))
+    owed = (each for each in mine if not (each.used_by or each.request.get("unasked")))
+    owed = (each for each in owed if any(map(_is_advice, each.ranking)))
     return Page[Receipt](items=list(islice(owed, limit)))
 
 

@@ -23,6 +23,7 @@ from hardwon.store.base import ReceiptRow
 
 TRANSACTION = 2000
 """A larger batch is checked whole, and then written this many at a time."""
+_NEVER_REVISED = "Episodes are never revised. `conclude` attaches a missing outcome. If wrong, retract it."
 
 
 def _fields_set(changes: object) -> object:
@@ -88,6 +89,8 @@ def revision(view: View, parent: Node, changes: Changes, reason: str) -> Draft:
     refusals.require_not_withdrawn(view, parent)
     if not reading.readable(view, parent):
         raise RefusedError(f"Record {parent.id!r} is quarantined, so it cannot be revised.")
+    if parent.kind == "episode":
+        raise InvalidInputError(_NEVER_REVISED)
     if not isinstance(changes, Mapping):
         raise InvalidInputError("changes: give the fields to change, such as {'steps': [...]}.")
     kept = {
@@ -243,12 +246,19 @@ def _links(change: Change, record: Record) -> dict[str, list[str]]:
     return {type_: list(dict.fromkeys(targets)) for type_, targets in links.items() if targets}
 
 
+def _completes(change: Change, episode: Episode, earlier: Node) -> bool:
+    is_open = earlier.state.outcome == "unknown" and earlier.lane != "past"
+    return is_open and earlier.state.author == change.me and earlier.content.get("trajectory") == episode.trajectory
+
+
 def _was_ruled_on(node: Node) -> bool:
     return node.state.crystallized or node.state.pinned or node.state.status in ("promoted", "deprecated")
 
 
 def _succession(change: Change, record: Record) -> Versions:
     for parent in change.many(record.targets("supersedes")).values():
+        if isinstance(record, Episode) and not _completes(change, record, parent):
+            raise InvalidInputError(_NEVER_REVISED)
         # Going back to an earlier version is no way round a ruling on a later one.
         line = change.walk([parent.id], ["supersedes"], inward=True) if parent.state.successors else [parent]
         ruled_on = any(map(_was_ruled_on, line))

@@ -3,12 +3,14 @@
 from pydantic import JsonValue, ValidationError
 
 from hardwon import credentials
-from hardwon.errors import InvalidInputError
+from hardwon.curation import actions
+from hardwon.errors import InvalidInputError, NotFoundError
 from hardwon.ledger import Change, Space, new_id
-from hardwon.records.base import SYSTEM_PREFIX, Words
+from hardwon.records.base import SYSTEM_PREFIX, Uri, Words
 from hardwon.records.checking import explain
 from hardwon.records.policy import Policy
-from hardwon.rules import consequences, tracks
+from hardwon.records.views import Brief, Page
+from hardwon.rules import consequences, sources, tracks
 
 
 def policy(space: Space) -> Policy:
@@ -30,6 +32,8 @@ def set_policy(space: Space, changes: dict[str, JsonValue], *, reason: Words) ->
             after = Policy.model_validate(before.model_dump() | credentials.mask(changes))
         except ValidationError as error:
             raise InvalidInputError(f"policy: {explain(error, Policy)}") from None
+        for pattern in set(after.trusted) - set(before.trusted):
+            sources.check_pattern(pattern)
         note = change.note(reason)
         change.head.policy = change.create(new_id(f"{SYSTEM_PREFIX}policy"), "policy", after.model_dump()).id
         change.update(change.head.policy, "policy_set", note=note)
@@ -40,3 +44,13 @@ def set_policy(space: Space, changes: dict[str, JsonValue], *, reason: Words) ->
         return after
 
     return space.commit(decide)
+
+
+def trust(space: Space, source: Uri, *, reason: Words = "It is a source that we trust.") -> Page[Brief]:
+    """Add a domain, a URL or a folder to the trusted sources, and release the records that waited only for that."""
+    if source not in (trusted := policy(space).trusted):
+        set_policy(space, {"trusted": [*trusted, source]}, reason=reason)
+    try:
+        return Page[Brief](items=actions.release(space, source=source, reason=reason).records)
+    except NotFoundError:
+        return Page[Brief](items=[])

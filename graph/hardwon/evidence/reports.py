@@ -88,7 +88,7 @@ def conclude(
         named = [change.record(id, "episode")] if id else []
         named += reading.select(change, {"trajectory": trajectory}) if trajectory else []
         distinct = {node.id: node for node in named}.values()
-        waiting = [node for node in distinct if node.state.outcome == "unknown" and not node.state.retracted]
+        waiting = [node for node in distinct if node.state.outcome == "unknown" and node.lane != "past"]
         if id and not waiting:
             refusals.require_not_withdrawn(change, change[id])
             raise refusals.refusal(change, change[id], "has an outcome already. Retract a wrong episode", "outcome")

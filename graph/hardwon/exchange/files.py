@@ -2,11 +2,24 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from hardwon.errors import InvalidInputError, NotFoundError
-from hardwon.exchange.formats import atif, chats, columns, otel, peers, skills, spreadsheets, yaml_text
+from hardwon.exchange.formats import (
+    atif,
+    chats,
+    columns,
+    otel,
+    peers,
+    rule_files,
+    skills,
+    spreadsheets,
+    transcripts,
+    yaml_text,
+)
 from hardwon.exchange.options import MAX_DOCUMENT, Options, Row
 from hardwon.records.kinds import KINDS
 
@@ -25,7 +38,7 @@ def find(path: Path, notes: list[str]) -> Iterator[Path]:
         if not (files := list(_walk(path, notes))):
             raise InvalidInputError(f"{path} holds no file that ends in one of {', '.join(_SUFFIXES)}.")
         yield from files
-    elif path.suffix.lower() in _SUFFIXES:
+    elif path.suffix.lower() in _SUFFIXES or rule_files.is_rule_file(path):
         yield path
     else:
         raise InvalidInputError(f"Cannot tell the format of {path}. Save it as one of {', '.join(_SUFFIXES)}.")
@@ -54,11 +67,16 @@ def read(path: Path, options: Options) -> Iterator[Row]:
         with path.open(encoding=encoding, newline=None) as file:
             if suffix in (".csv", ".tsv"):
                 yield from (columns.row(f"{path}:{line}", cells, options) for line, cells in spreadsheets.read(file))
+            elif rule_files.is_rule_file(path):
+                yield from rule_files.read(path, _whole(file))
             elif suffix in (".md", ".markdown"):
                 yield skills.read(path, _whole(file))
             else:
                 values = yaml_text.items(_whole(file)) if suffix in (".yaml", ".yml") else _json_values(file, suffix)
-                yield from _rows(path, values, options)
+                first = list(islice(values, 1))
+                is_transcript = first and transcripts.recognises(first[0][1])
+                rows = _transcript if is_transcript else partial(_rows, options=options)
+                yield from rows(path, chain(first, values))
     except UnicodeError:
         advice = "Save it as UTF-8, or give its encoding, such as --encoding utf-16 or --encoding cp1252."
         yield Row(str(path), problem=f"it is not {encoding.removesuffix('-sig')} text. {advice}")
@@ -123,6 +141,27 @@ def _items(place: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield place, value
 
 
+def _transcript(path: Path, values: Iterator[tuple[str, Any]]) -> Iterator[Row]:
+    broken: list[Row] = []
+
+    def readable() -> Iterator[dict[str, Any]]:
+        for where, value in values:
+            if isinstance(value, dict) and "type" in value:
+                yield value
+            else:
+                broken.append(Row(f"{path}{where}", problem="it is no row of a transcript. The file may be cut short."))
+
+    try:
+        rows = [Row(f"{path} turn {n}", each) for n, each in enumerate(transcripts.episodes(readable()), 1)]
+    except MALFORMED as error:
+        rows = [_malformed(str(path), error)]
+    yield from [*rows, *broken] or [Row(str(path), problem="no turn of this conversation called a tool.")]
+
+
+def _malformed(place: str, error: Exception) -> Row:
+    return Row(place, problem=f"it is not laid out as its format says ({type(error).__name__}: {str(error)[:100]}).")
+
+
 def _rows(path: Path, values: Iterator[tuple[str, Any]], options: Options) -> Iterator[Row]:
     spans: list[otel.Span] = []
     backup = peers.Backup() if is_backup(path) else None
@@ -140,7 +179,5 @@ def _rows(path: Path, values: Iterator[tuple[str, Any]], options: Options) -> It
             else:
                 yield columns.row(place, value, options)
         except MALFORMED as error:
-            yield Row(
-                place, problem=f"it is not laid out as its format says ({type(error).__name__}: {str(error)[:100]})."
-            )
+            yield _malformed(place, error)
     yield from (Row(f"{path} trace {trace}", otel.episode(each)) for trace, each in otel.by_trace(spans).items())

@@ -58,7 +58,11 @@ class Import:
         return Imported(**counts, left_out=left_out, problems=problems, notes=self._notes, dry_run=dry_run)
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
-        return enumerate(row for file in self._files for row in files.read(file, self._options))
+        rows = (row for file in self._files for row in files.read(file, self._options))
+        for number, row in enumerate(rows):
+            if row.record and (context := self._options.get("context")):
+                row.record.setdefault("context", context)
+            yield number, row
 
     def _survey(self) -> None:
         """Learn the ids, the links and the unknown columns, and find what no single batch could show."""

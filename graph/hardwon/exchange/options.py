@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from hardwon.curation.conflicts import Conflict
 from hardwon.exchange.ingestion import Mark
-from hardwon.records.base import Model
+from hardwon.records.base import Context, Model
 from hardwon.records.views import Page, Stored
 
 Format = Literal["jsonl", "skills", "turtle", "jsonld", "csv"]
@@ -23,6 +23,7 @@ class Options(TypedDict, total=False):
     external: bool
     records_only: bool
     encoding: str
+    context: Context
     day_first: bool | None
 
 

@@ -55,6 +55,7 @@ class Table(ABC):
     # Recall and evidence
     check = Verb(checking.check, "reader", "POST check")
     recall = Verb(recalling.recall, "reader", "POST recall")
+    rules = Verb(recalling.rules, "reader", "POST rules")
     report = Verb(reports.report, "agent", "POST reports")
     conclude = Verb(reports.conclude, "agent", "POST outcomes")
     profile = Verb(profiles.profile, "reader", "GET records/{id}/profile")
@@ -79,6 +80,7 @@ class Table(ABC):
     undo = Verb(undoing.undo, "curator", "POST undo")
     policy = Verb(policies.policy, "reader", "GET policy")
     set_policy = Verb(policies.set_policy, "curator", "POST policy")
+    trust = Verb(policies.trust, "curator", "POST trusted")
     # Validation and conflicts
     challenge = Verb(review.challenge, "agent", "POST records/{id}/challenge")
     qualify = Verb(review.qualify, "agent", "POST records/{id}/qualify")

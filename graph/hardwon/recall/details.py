@@ -12,10 +12,10 @@ from hardwon.records.kinds import Claim, Episode, Method
 
 NOT_SHOWN = {
     *("id", "kind", "title", "links", "metadata", "provenance", "occurred_at", "review_by", "receipt", "trajectory"),
-    *("outcome", "judgment", "cost", "integration_cost", "ids_state", "cluster"),
+    *("outcome", "judgment", "cost", "integration_cost", "ids_state", "cluster", "commit"),
 }
 """What a hit's heading says already, and what is about the record and no part of what it says."""
-_PLAIN = ("text", "task", "failed_pattern", "definition", "missing", "intake")
+_PLAIN = ("text", "task", "rationale", "failed_pattern", "definition", "missing", "intake")
 _LAST = ("context", "tags")
 _LABELS = {
     "preconditions": "Needs",

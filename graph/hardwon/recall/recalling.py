@@ -17,8 +17,10 @@ from hardwon.recall.findings import Hit
 from hardwon.recall.packet import Packet
 from hardwon.recall.query import PerSection, Query, Strategy, probes
 from hardwon.records.base import Context, Time, Words
+from hardwon.records.views import Page
 from hardwon.rules import conflicts
 from hardwon.search import windows
+from hardwon.shell import errors
 from hardwon.store.base import ReceiptRow
 
 
@@ -44,7 +46,7 @@ def recall(
     reading = windows.read(task)
     query = Query(
         task,
-        probes(space.embedder, reading.windows),
+        probes(space.embedder, [*reading.windows, *_error_in(task, reading)]),
         context,
         limit,
         now=as_of or datetime.now(UTC),
@@ -79,6 +81,13 @@ def recall(
     return packet
 
 
+def _error_in(task: str, reading: windows.Reading) -> list[windows.Window]:
+    """An error in the form by which runs and pitfalls are indexed: without its paths and numbers."""
+    if not (error := errors.signature(task, failed=False)) or error == task.strip():
+        return []
+    return [windows.Window(error, pasted=any(window.pasted for window in reading.windows))]
+
+
 def _notes(task: str, masked: bool, unread: int, unnamed: int) -> list[str]:
     notes = []
     if masked:
@@ -111,3 +120,10 @@ def _record(view: View, packet: Packet, sections: dict[str, list[Hit]], request:
     ids = [*served, *(RELATED + id for id in sorted(named.difference(served)))]
     row = ReceiptRow(packet.receipt, stamp(), view.space.actor, ids, orjson.dumps(detail).decode())
     view.space.store.put_receipts(view.space.name, [row])
+
+
+def rules(space: Space, *, context: Context | None = None) -> Page[Hit]:
+    """The pinned records that hold in this context."""
+    asked = credentials.mask({"context": context or {}})
+    with space.read() as view:
+        return Page[Hit](items=expansion.pinned(view, Query("", [], asked["context"], 1)))

@@ -12,6 +12,7 @@ from hardwon.records.checking import check_context, check_storable, explain
 from hardwon.records.conditions import Condition
 from hardwon.search import windows
 from hardwon.search.text import CHUNK
+from hardwon.shell import recoveries
 
 Outcome = Literal["success", "failure", "partial", "unknown"]
 Stage = Literal["simulated", "dry_run", "shadow", "operational"]
@@ -22,6 +23,7 @@ Composition = Literal[
 ]
 Cost = dict[str, float]
 """Amounts by resource, such as tokens, seconds or usd."""
+_MOST_ERRORS = 5
 _LIST_ITEM = re.compile(
     r"^[ \t#]*+(?:(?:step|phase) \d+[:.)]?|\d+[.)]|[-*])[ \t]*+[-\u2013\u2014]?[ \t]*+(.*\S)",
     re.IGNORECASE | re.MULTILINE,
@@ -117,6 +119,8 @@ class Episode(Record):
         default=None, description="The episode to judge against. Default: the trajectory's best."
     )
     receipt: Id | None = None
+    branch: Name | None = None
+    commit: Name | None = Field(default=None, description="The commit that was checked out when it ended.")
 
     def attempted(self) -> list[str]:
         """Its actions by name, without arguments or results."""
@@ -134,7 +138,9 @@ class Episode(Record):
     def passages(self) -> list[str]:
         # The task stands alone and first, because recall learns from its vector.
         account = "\n".join(filter(None, [self.title, self.text, self.diagnosis, self.rationale]))
-        return [text for text in (self.task, account) if text.strip()]
+        # It is also found by the errors that it met, which are never shown.
+        met = dict.fromkeys(call.error for call in recoveries.calls_of(self.provenance.tool_invocations) if call.error)
+        return [text for text in (self.task, account, *list(met)[-_MOST_ERRORS:]) if text.strip()]
 
 
 def _action_name(action: dict[str, JsonValue]) -> str:

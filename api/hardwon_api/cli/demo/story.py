@@ -109,4 +109,4 @@ def tell(memory: Memory, as_json: bool) -> None:
     if as_json:
         display.show(memory.status(), as_json)
     else:
-        click.echo("\nNext: `hardwon demo --serve` opens the console, and `hardwon mcp-config` connects your agent.")
+        click.echo("\nNext: `hardwon demo --serve` opens the console, and `hardwon init` connects your agent.")

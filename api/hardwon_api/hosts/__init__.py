@@ -1,0 +1,1 @@
+"""Memory for coding agents: their hooks, the warm process that answers them, and setting both up."""

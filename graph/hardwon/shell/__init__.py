@@ -1,0 +1,1 @@
+"""What shell calls say: their steps, their errors, and what mended them."""
