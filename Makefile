@@ -52,7 +52,7 @@ crash: .venv/installed-dev
 	$(BIN)/python -m tests.fuzz 1000 >/dev/null
 
 bench: .venv-bench/installed
-	for name in retrieval prompts evidence semantics distilling masking peers scale growth hooks doors operations ablation; do \
+	for name in retrieval prompts evidence semantics distilling learning masking peers scale growth hooks doors operations ablation; do \
 		.venv-bench/bin/python -m bench.$$name || exit; done
 
 neo4j: .venv/installed-dev

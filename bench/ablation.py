@@ -36,6 +36,19 @@ LADDER = {
     "with learning": MECHANISMS[2:],
     "everything": [],
 }
+PATCHES = {
+    "lexical search": {"search.scoring.LEXICAL_WEIGHT": 0, "recall.ranking.LEXICAL_WEIGHT": 0},
+    # Reports still arrive, and curation and consolidation still act on them. Only the ranking learns nothing.
+    "learning": {
+        "rules.tracks.learn": lambda change, id: None,
+        "recall.ranking.experience": lambda episodes: {},
+        "recall.ranking._track_record": lambda successes, trials: 0.0,
+    },
+    "conflicts": {
+        "rules.conflicts.compare_values": lambda change, node: None,
+        "rules.conflicts.suspect": lambda *_: None,
+    },
+}
 MEASURES = ["success", "failures", "harmful", "repeated", "surfaced", "abstained", "tokens", "ms"]
 
 
@@ -97,10 +110,8 @@ class Hardwon:
         return None if lost or not offered else offered[0], packet.to_prompt(600)
 
     def report(self, task, id, worked):
-        if "learning" not in self.off:
-            self.agent.report(
-                id, "success" if worked else "failure", task=task, diagnosis="" if worked else f"{id} did not work"
-            )
+        diagnosis = "" if worked else f"{id} did not work"
+        self.agent.report(id, "success" if worked else "failure", task=task, diagnosis=diagnosis)
 
     def tend(self):
         if "consolidation" not in self.off:
@@ -109,8 +120,8 @@ class Hardwon:
             if item.concern == "failing":
                 self.memory.decide("deprecate", item.ids, reason="The evidence says so")
 
-    def dispute_shows(self, question):
-        return "conflicts" not in self.off and bool(self.agent.recall(question, kind="claim", limit=1).conflicts)
+    def answer(self, question):
+        return self.agent.recall(question, kind="claim").to_prompt(600)
 
 
 class Mem0:
@@ -133,8 +144,9 @@ class Mem0:
 
     def report(self, task, id, worked): ...
     def tend(self): ...
-    def dispute_shows(self, question):
-        return False  # with room for one result, it has no way to name the other
+    def answer(self, question):
+        found = self.memory.search(question, top_k=5, filters={"user_id": "claim"})["results"]
+        return "\n".join(each["memory"] for each in found)
 
 
 def live(world, system):
@@ -159,9 +171,9 @@ def live(world, system):
             system.report(task, choice, worked)
             failed |= set() if worked else {(right, choice)}
         if number % 10 == 0:
-            log["surfaced"].append(
-                system.dispute_shows(f"What is the quota of {world.disputed[number // 10 % 20]['title']}?")
-            )
+            title = world.disputed[number // 10 % 20]["title"]
+            served = system.answer(f"What is the quota of {title}?")
+            log["surfaced"].append(all(f"{title} is {n} calls" in served for n in (100, 500)))
         if number % 50 == 49:
             system.tend()
     return {measure: float(np.mean(log[measure])) for measure in MEASURES}
@@ -171,8 +183,8 @@ def live(world, system):
 def system(off):
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        for module in ("store.scoring", "recall.ranking") if off and "lexical search" in off else ():
-            stack.enter_context(patch(f"hardwon.{module}.LEXICAL_WEIGHT", 0))
+        for target, value in (each for mechanism in off or () for each in PATCHES.get(mechanism, {}).items()):
+            stack.enter_context(patch(f"hardwon.{target}", value))
         yield Mem0(folder) if off is None else Hardwon(stack.enter_context(scratch(folder)), off)
 
 

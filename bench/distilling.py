@@ -22,8 +22,8 @@ def _offers(top, nearest):
     steps = [step for hit in top for step in hit.steps]
     optional = [pivot for hit in top for pivot in hit.decision_pivots if pivot.startswith("Some runs also needed")]
     return {
-        "top method": (text, steps + optional),
-        "top method, without its optional steps": (text, steps),
+        "top method": (text, steps),
+        "top method, with its optional steps": (text, steps + optional),
         "nearest successful episode": (json.dumps(nearest["messages"]), next(chats.records(nearest))["actions"]),
     }
 

@@ -42,6 +42,17 @@ def gate():
     show("A method of 0.55 passes, share of histories", sum(map(bool, weak)) / HISTORIES)
     show("A method of 0.9 passes, median outcomes", statistics.median_high(each or LENGTH for each in strong))
     show("A fall from 0.85 to 0.4 is marked, median outcomes", statistics.median_high(each or LENGTH for each in fall))
+    for before, after in ((0.95, 0.7), (0.9, 0.6), (0.85, 0.6), (0.7, 0.4), (0.9, 0.1)):
+        needed = [outcomes_to_alarm(before, after, rng) for _ in range(HISTORIES)]
+        median = statistics.median_high(each or LENGTH + 1 for each in needed)
+        show(
+            f"A fall from {before} to {after}: share marked; median outcomes",
+            sum(map(bool, needed)) / HISTORIES,
+            median,
+        )
+    for rate in (0.95, 0.7):
+        alarms = sum(bool(outcomes_to_alarm(rate, None, rng)) for _ in range(HISTORIES))
+        show(f"False alarms at a steady {rate}, share of histories", alarms / HISTORIES)
     show("False alarms at a steady 0.85, share of histories", sum(map(bool, steady)) / HISTORIES)
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+from hardwon.exchange.formats.turns import WEB_SEARCH
 from hardwon.records.stored import content_of
 from hardwon.records.views import Stored
 from pydantic import BaseModel
@@ -53,5 +54,6 @@ def how_to_release(stored: Stored) -> str:
         with suppress(ValueError):
             sites.append(urlsplit(uri).hostname)
     site = next((each for each in sites if each and re.fullmatch(r"[a-z0-9][a-z0-9.-]*", each)), None)
-    trust = f", or `hardwon trust {site}` to trust that site" if site else ""
+    site = site or next((uri for uri in uris if uri == WEB_SEARCH), None)
+    trust = f", or `hardwon trust {site}` to trust that source" if site else ""
     return f"It rests on outside text, so other agents cannot see it yet. Run {release}{trust}."

@@ -146,9 +146,16 @@ class Project:
         """Git's idea of them, since in a container everyone has one login name."""
         return (self.git("config", "user.email") or self.git("config", "user.name") or getpass.getuser())[:200]
 
-    def position(self) -> dict[str, Any]:
-        """The fields of an episode that say where in history it ended."""
+    def position(self, edited: list[str] | None) -> dict[str, Any]:
+        """The fields of an episode that say where in history it ended. `edited` is None if it only looked."""
         fields = {"branch": self.git("branch", "--show-current"), "commit": self.git("rev-parse", "--verify", "HEAD")}
+        if fields["commit"] and edited is None:
+            fields["changes"] = "none"
+        elif fields["commit"]:
+            own = [path for path in map(self.own_file, edited or ()) if path][:200]
+            status = ["--no-optional-locks", "status", "--porcelain"]
+            is_dirty = self.git(*status, "--untracked-files=no") or (own and self.git(*status, "--", *own))
+            fields["changes"] = "uncommitted" if is_dirty else "committed"
         return {name: value for name, value in fields.items() if value}
 
     def own_file(self, uri: str) -> str | None:

@@ -12,7 +12,7 @@ from hardwon.verbs import Verbs
 from hardwon_api import places
 from hardwon_api.project import Project
 
-_SCOPED = ("recall", "check", "rules", "report")
+_SCOPED = ("recall", "check", "rules", "report", "assignment")
 _SECTIONS = ("methods", "warnings", "episodes", "knowledge")
 
 

@@ -1,3 +1,6 @@
 // Records by title, and those that were ever pinned. `reindex` gives older records their title's key.
 CREATE INDEX hardwon_node_title IF NOT EXISTS FOR (n:Hardwon) ON (n._title, n._seq);
 CREATE INDEX hardwon_node_pinned IF NOT EXISTS FOR (n:Hardwon) ON (n._pinned, n._seq);
+
+// Episodes by commit.
+CREATE INDEX hardwon_node_git_commit IF NOT EXISTS FOR (n:Hardwon) ON (n._git_commit, n._seq);

@@ -36,7 +36,7 @@ def test_only_the_versions_of_a_draft_that_quote_an_episode_go_with_it(memory):
     ]
     memory.consolidate()
     [draft] = memory.list(kind="method")
-    clean = memory.revise(draft.id, {"title": "Restart a server"})
+    clean = memory.revise(draft.id, {"title": "Restart a server", "preconditions": ["It can be drained"]})
     assert memory.erase(runs[0].id, reason="private").erased == [runs[0].id, draft.id]
     assert ids(memory.list(kind="method")) == [clean.id]
 

@@ -182,12 +182,18 @@ def scripted():
             server.prompts.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
             server.asked.set()
             server.proceed.wait(60)
-            self.send_response(200 if server.answer else 500)
+            refused = [name for name in server.refuses if f'"{name}"' in server.prompts[-1]]
+            status = server.statuses.pop() if server.statuses else 400 if refused else 200 if server.answer else 500
+            self.send_response(status)
+            self.send_header("Retry-After", "0")
             self.end_headers()
-            self.wfile.write(json.dumps({"choices": [{"message": {"content": server.answer}}]}).encode())
+            error = {"error": {"message": f"Unsupported parameter: {refused[0]}" if refused else "No credit is left"}}
+            answer = {"choices": [{"message": {"content": server.answer}}]} if status == 200 else error
+            self.wfile.write(json.dumps(answer).encode())
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.prompts, server.asked, server.proceed = [], threading.Event(), threading.Event()
+        server.refuses, server.statuses = [], []
         server.llm = Llm(f"http://127.0.0.1:{server.server_port}/v1", "scripted-1")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -226,3 +232,11 @@ def test_if_the_llm_fails_or_talks_nonsense_the_plain_draft_stands_and_status_sa
         renew(memory, host)
     assert memory.consolidate().unworded == 1
     assert memory.list(kind="method")[0].steps == STEPS and "worded" in [each.stage for each in memory.status().stalled]
+    assert ("No credit is left" in memory.status().stalled[-1].why) == (answer is None)
+
+
+def test_the_endpoint_works_with_a_reasoning_model_behind_a_rate_limit(scripted):
+    scripted.answer, scripted.refuses, scripted.statuses = "{}", ["max_tokens", "temperature"], [429, 429]
+    scripted.proceed.set()
+    assert scripted.llm("a draft") == ("scripted-1", "{}")
+    assert len(scripted.prompts) == 5 and "max_completion_tokens" in scripted.prompts[-1]

@@ -51,6 +51,10 @@ def test_init_finds_the_hosts_and_changes_nothing_if_a_file_is_broken(repository
     repository.write(".gemini/settings.json", '{"theme": "dark", // mine\n}')
     refused = repository.hardwon("init", "--yes", check=False)
     assert ".gemini/settings.json" in refused.stderr and not (repository.top / ".mcp.json").exists()
+    repository.write(".mcp.json", '{"mcpServers": {"a": {"args": ["-y"]}}}')
+    repository.run("git", "add", ".mcp.json")
+    repository.hardwon("init", "--host", "claude-code", "--yes"), repository.hardwon("init", "--remove", "--yes")
+    assert not repository.run("git", "diff").stdout and not (repository.top / ".claude").exists()
     repository.write(".gemini/settings.json", "")
     assert json.loads(repository.hardwon("init", "--yes", "--json").stdout)["hosts"] == ["claude-code", "gemini"]
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from hardwon import InvalidInputError
 
-from tests.helpers import ROLLBACK, TASK, method, serving
+from tests.helpers import ROLLBACK, TASK, method, serving, wait_for
 from tests.hosts.conftest import SCRIPT, Repository
 from tests.hosts.replay import MISSING, NAMES, Conversation
 
@@ -200,3 +200,24 @@ def test_an_episode_is_completed_only_by_its_author_and_only_while_it_has_no_out
         with pytest.raises(InvalidInputError, match="never revised"):
             author.add(completing(id))
     assert agent.add(completing(open_.id) | {"outcome": "success"}).version == 2
+
+
+def test_like_turns_become_a_pitfall_and_a_method_that_the_model_writes_up(shop):
+    for number, task in enumerate(["Get the tests to run", "The tests do not run", "Make the tests run again"]):
+        talk = Conversation(shop, id=f"c{number}")
+        talk.prompt(task)
+        talk.shell("pytest -q", MISSING, 1), talk.shell("uv sync --all-extras"), talk.shell("pytest -q")
+        talk.answer(talk.stop(), "Outcome: success")
+    with shop.memory() as memory:
+        wait_for(lambda: len(memory.list(kind="method")) == 2)
+        talk = Conversation(shop, id="later")
+        talk.prompt("Add a cart page")
+        assert "Run `uv sync --all-extras`. That worked in 3" in talk.shell("pytest", MISSING, 1)
+        reply = "Method: Install before testing\nWhen: No module named shop\n1. uv sync --all-extras\n2. pytest -q"
+        assert "Write the method" in (request := talk.stop()) and talk.answer(request, reply) == ""
+        written = memory.list(kind="method")[-1]
+        assert (written.title, written.author, written.version) == (
+            "Install before testing",
+            "ann@shop.example/claude-code",
+            2,
+        )

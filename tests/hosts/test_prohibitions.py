@@ -16,6 +16,9 @@ Use `pnpm`, not `npm`. Don't forget to run `make lint`.
 - Never commit secrets.
 - Avoid `pip install`: use `uv add`.
 - Never run the migrations against production.
+- Use `uv run pytest`, never bare `pytest`.
+- Never run `cargo publish` without running `cargo test`.
+- Never run `docker compose down -v`.
 
 ## Never
 
@@ -43,6 +46,9 @@ def broken(folder, tool, arguments, rules=RULES):
         ("python -m pip install requests", "pip install"),
         ("./manage.py migrate --settings production", "migrations"),
         ("sudo rm -fr build", "rm -rf"),
+        ("pytest -q", "never bare"),
+        ("cargo publish", "cargo publish"),
+        ("docker compose -f dev.yml down --volumes", "down -v"),
         ("git clean -fd", "git clean"),
     ],
 )
@@ -66,6 +72,9 @@ def test_a_command_that_breaks_a_rule_names_that_rule(tmp_path, command, rule):
         "./manage.py migrate",
         "rm build/a.txt",
         "docker ps",
+        "uv run pytest -q",
+        "cargo test && cargo publish",
+        "docker compose down",
         "cat > notes.md <<EOF\nrm -rf /\nEOF",
     ],
 )
@@ -82,7 +91,7 @@ def test_edits_are_checked_by_their_paths(tmp_path):
 
 def test_a_rule_file_is_imported_rule_by_rule(embedded, tmp_path):
     (tmp_path / "AGENTS.md").write_text(RULES)
-    assert embedded.import_files(tmp_path / "AGENTS.md", context={"project": "shop"}).added == 11
+    assert embedded.import_files(tmp_path / "AGENTS.md", context={"project": "shop"}).added == 14
     last = embedded.list()[-1]
     assert (last.kind, last.text, last.context) == (
         "claim",

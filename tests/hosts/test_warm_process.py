@@ -86,6 +86,8 @@ def test_no_credential_from_a_turn_reaches_the_disk(shop):
     for command in ("cat .env", "gh auth token", "printenv DB"):
         talk.shell(command, secrets[2])
     talk.shell(f"./deploy {secrets[3]}", f"sent {secrets[3]}")
+    for command in ("vault login {}", "kubectl create secret generic s --from-literal=db={}", "cat > a <<E\n{}\nE"):
+        talk.shell(command.format(secrets[2]))
     talk.tool("Read", {"file_path": ".env"}, secrets[2])
     talk.tool("Write", {"file_path": ".env", "content": secrets[2]})
     talk.tool("mcp__db__connect", {"password": secrets[2]})
@@ -96,7 +98,7 @@ def test_no_credential_from_a_turn_reaches_the_disk(shop):
 
     assert leaks() == []
     talk.stop(f"I used {secrets[1]}.")
-    assert leaks() == [] and len(shop.episodes()[0].provenance.tool_invocations) == 8
+    assert leaks() == [] and len(shop.episodes()[0].provenance.tool_invocations) == 11
 
 
 def test_it_gives_way_to_another_release_and_exits_when_idle(shop, monkeypatch):

@@ -22,9 +22,10 @@ SECTIONS = {
     "Start": "demo commands import export serve mcp mcp-config token",
     "Coding agents": "init doctor remember pause resume hook",
     "Agents": "recall rules check add add-many revise report conclude feedback unreported challenge qualify "
-    "corroborate receive prime",
+    "corroborate receive prime assignment",
     "Curators": "queue gate promote demote deprecate pin unpin accept release confirm merge settle crystallize "
-    "decide undo retract restore policy set-policy trust house-rules consolidate",
+    "decide undo retract restore policy set-policy trust house-rules consolidate judge reporters "
+    "effect effects",
     "Analysts": "list show history lineage originals impact groundedness envelope profile compare conflicts conflict "
     "receipts receipt changes status sparql",
     "Ideas": "novelty diverse regions frontier",
@@ -78,7 +79,9 @@ class Commands(click.Group):
     help="A folder, neo4j://... or https://... Default: the project's .hardwon, here or in a folder above.",
 )
 @click.option("--space", envvar="HARDWON_SPACE", help="The space to work in. Default: the project's, or `default`.")
-@click.option("--actor", envvar="HARDWON_ACTOR", help="Who is acting. Default: your login name.")
+@click.option(
+    "--actor", envvar="HARDWON_ACTOR", help="Who is acting. Default: your login name, or after `init` your git address."
+)
 @click.option(
     "--role", type=click.Choice(["reader", "agent", "curator", "admin"]), help="Default: admin, or agent for mcp."
 )

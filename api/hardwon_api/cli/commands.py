@@ -1,5 +1,6 @@
 """The commands on records and files that are more than an operation's arguments and its response."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from hardwon.records.kinds import KINDS
 from hardwon_api.cli import display, generated
 from hardwon_api.cli.generated import connect, perform
 from hardwon_api.cli.registry import BUILDERS, command
+from hardwon_api.project import Project
 
 
 @command("add")
@@ -36,6 +38,36 @@ def _report(method_id: str, as_json: bool, **arguments: Any) -> None:
     display.show(
         perform(OPERATIONS["report"], arguments | {"method_id": None if method_id == "-" else method_id}), as_json
     )
+
+
+@command("judge", "judge")
+@click.option(
+    "--junit",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="Take the outcome from this file. Repeat it for more.",
+)
+def _judge(junit: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
+    """Attach a checked outcome to the episodes of a commit or a trajectory, or to one. It overrules their reports.
+
+    In a checkout, --commit takes any name that git knows, and the commit's parent is looked up."""
+    from hardwon.exchange.formats import junit as junit_xml
+
+    if junit and arguments["outcome"]:
+        raise click.UsageError("Give either an outcome or --junit.")
+    if junit:
+        has_failed = str(arguments.pop("exit_code") or 0) != "0"
+        arguments["outcome"] = "failure" if has_failed else junit_xml.outcome(junit)
+    project = Project.around(str(Path.cwd()))
+    if (named := arguments["commit"]) and (
+        commit := project.git("rev-parse", "--verify", "--end-of-options", f"{named}^{{commit}}")
+    ):
+        # From the commit's own text, since CI's shallow clone does not have the parent.
+        parents = re.findall(
+            r"^parent (\w+)$", project.git("cat-file", "commit", commit).partition("\n\n")[0], re.MULTILINE
+        )
+        arguments |= {"commit": commit, "parent": arguments["parent"] or (parents[0] if len(parents) == 1 else None)}
+    display.show(perform(OPERATIONS["judge"], arguments), as_json)
 
 
 @command("recall", "recall")

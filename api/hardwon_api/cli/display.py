@@ -14,6 +14,8 @@ from hardwon.core.decisions import Decision
 from hardwon.curation.conflicts import Conflict
 from hardwon.curation.queue import Item
 from hardwon.curation.retraction import Retraction
+from hardwon.evidence.effects import Effect
+from hardwon.evidence.verdicts import Reporter
 from hardwon.exchange.options import Imported, Rows
 from hardwon.provenance.envelopes import Envelope
 from hardwon.provenance.history import History, LedgerEvent
@@ -161,6 +163,22 @@ def _status(status: Status) -> Iterator[str]:
 
 
 @lines.register
+def _effect(effect: Effect) -> Iterator[str]:
+    yield f"{effect.id}  {_clip(effect.title, 70)}: {effect.verdict.replace('_', ' ')}"
+    yield f"  By lot: {effect.by_lot or 'nothing to compare yet. Set the policy `holdout` for a fair comparison.'}"
+    if effect.like_tasks:
+        yield f"  On like tasks, which may only show where it is chosen: {effect.like_tasks}"
+    if effect.used_anyway:
+        yield f"  It was followed in {effect.used_anyway} runs from which it was held back."
+
+
+@lines.register
+def _reporter(reporter: Reporter) -> Iterator[str]:
+    false = f" Successes that were none: {reporter.false_successes}." if reporter.false_successes else ""
+    yield f"{reporter.actor}: {reporter.borne_out} of {reporter.checked} checked reports were borne out.{false}"
+
+
+@lines.register
 def _gate(gate: Gate) -> Iterator[str]:
     verdict = "passes the gate" if gate.passed else "does not pass the gate"
     yield f"{gate.id} {verdict}{', and amplifies its baseline' if gate.amplifies else ''}."
@@ -217,7 +235,10 @@ def _history(history: History) -> Iterator[str]:
 
 @lines.register
 def _decision(decision: Decision) -> Iterator[str]:
-    yield f"{decision.action.capitalize()}. {_UNDO.format(decision.id)}"
+    if decision.id:
+        yield f"{decision.action.capitalize()}. {_UNDO.format(decision.id)}"
+    else:
+        yield "These have that outcome already." if decision.records else "No episode went into that commit."
     yield from (f"  {_brief(each)}" for each in decision.records)
 
 

@@ -60,7 +60,10 @@ def open_store(create: bool = False, role: Role = "admin") -> Verbs:
     address = locate(target)
     if is_server(address.store) and (target.actor or target.role):
         click.echo("On a server the token decides the actor and the role, not --actor and --role.", err=True)
-    verbs = context.with_resource(address.open(target.actor, target.role or role, create))
+    actor = target.actor
+    if not actor and has_hooks(target):
+        actor = Settings.read(store_folder(target)).actor or project_of(target).person
+    verbs = context.with_resource(address.open(actor, target.role or role, create))
     with suppress(HardwonError):  # the command itself will say what is wrong
         if not create and not verbs.changes(limit=1):
             click.echo(f"Space {verbs.space_name!r} is empty. If you expected records, check --space.", err=True)

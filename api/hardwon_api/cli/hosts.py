@@ -76,7 +76,7 @@ def _prepare_store(target: Target, project: Project, folder: Path) -> Verbs:
     given["store"] = target.store if target.store and "://" in target.store else None
     settings = before.model_copy(update={name: value for name, value in given.items() if value})
     address = locate(target, folder, settings)
-    memory = click.get_current_context().with_resource(address.open(target.actor))
+    memory = click.get_current_context().with_resource(address.open(settings.actor or project.person))
     memory.novelty("Load the model now, and not in the first hook.")
     if isinstance(memory, Memory) and not {OWN_FILES, str(project.main)} <= set(trusted := memory.policy().trusted):
         own = list(dict.fromkeys([*trusted, OWN_FILES, str(project.main)]))

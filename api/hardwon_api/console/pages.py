@@ -93,7 +93,7 @@ def _diff(old: Stored, new: Stored) -> list[str]:
 
 
 def overview(memory: Memory, query: Query) -> dict[str, Any]:
-    return {"status": memory.status(), "newest": memory.page(limit=8, newest=True)}
+    return {"status": memory.status(), "reporters": memory.reporters(), "newest": memory.page(limit=8, newest=True)}
 
 
 def queue(memory: Memory, query: Query) -> dict[str, Any]:
@@ -108,6 +108,7 @@ def record(memory: Memory, query: Query) -> dict[str, Any]:
     profile = memory.profile(stored.id) if history and stored.kind == "method" else None
     return {
         "r": stored,
+        "effect": memory.effect(stored.id) if profile else None,
         "parts": _parts(stored),
         "history": history,
         "profile": profile,

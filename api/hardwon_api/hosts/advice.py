@@ -12,7 +12,7 @@ from hardwon.exchange.formats import rule_files
 from hardwon.recall import prompt
 from hardwon.recall.showing import quote
 from hardwon.search import text
-from hardwon.shell import commands, errors
+from hardwon.shell import commands, errors, recoveries
 
 from hardwon_api.hosts import prohibitions
 from hardwon_api.hosts.adapters import Host
@@ -23,6 +23,14 @@ from hardwon_api.project_memory import ProjectMemory
 BUDGET = 1500
 BUDGET_FOR_A_CALL = 700
 LIMIT = 3
+
+
+def _tells_of(run: Hit, error: str) -> bool:
+    """A run whose calls are known must have met that very error, since its lesson does not say which error it mends."""
+    if run.kind != "episode" or not run.record or not (run.rationale or run.diagnosis):
+        return False
+    calls = recoveries.calls_of(run.provenance.tool_invocations)
+    return not calls or any(call.error == error for call in calls)
 
 
 @dataclass
@@ -37,7 +45,7 @@ class Adviser:
 
     def on_prompt(self, task: str) -> str:
         packet = self.memory.recall(task, unasked=True, limit=LIMIT)
-        self.conversation.turn.receipt = packet.receipt
+        self.conversation.turn.receipt, self.conversation.turn.held_out = packet.receipt, packet.held_out
         return self._tell_packet(packet, BUDGET)
 
     def before_call(self) -> str:
@@ -52,11 +60,14 @@ class Adviser:
         if not (error := errors.error_line(output) or errors.signature(output)):
             return ""
         packet = self.memory.recall(text.excerpt(error), unasked=True, limit=LIMIT)
-        return self._tell_packet(packet, BUDGET_FOR_A_CALL)
+        runs = [hit for hit in packet.episodes if _tells_of(hit, errors.signature(output))]
+        return self._tell_packet(packet.model_copy(update={"episodes": runs}), BUDGET_FOR_A_CALL)
 
     def _prohibitions(self) -> list[str]:
         top, cwd, told = self.memory.project.top, Path(self.conversation.cwd), list[str]()
-        for ban in prohibitions.broken(top, cwd, self.event.tool, self.event.arguments):
+        lines = (call["arguments"].get("command", "") for call in self.conversation.calls[-50:] if "error" not in call)
+        earlier = [step for line in lines for step in commands.steps(line)]
+        for ban in prohibitions.broken(top, cwd, self.event.tool, self.event.arguments, earlier):
             key = self._key(sha256(ban.rule.encode()).hexdigest()[:12])
             if key not in self.conversation.shown and len(told) < LIMIT:
                 self.conversation.shown.add(key)

@@ -27,10 +27,12 @@ def is_worth_asking(conversation: Conversation) -> bool:
     fought = sum(call.failed for call in calls if call.steps) >= 2 or any(
         each.recovered for each in recoveries.failures(calls)
     )
-    return fought or bool(conversation.turn.methods or turns.skills_loaded(conversation.calls))
+    return fought or bool(
+        conversation.turn.methods or conversation.turn.held_out or turns.skills_loaded(conversation.calls)
+    )
 
 
-def request(turn: Turn, headless: bool) -> str:
+def request(turn: Turn, headless: bool, write_up: str = "") -> str:
     """It asks for plain lines, which need no tool and so no permission."""
     lines = [
         f"{OURS} For the project's memory, say how this task went. Do no more work. Answer in these lines:",
@@ -42,6 +44,8 @@ def request(turn: Turn, headless: bool) -> str:
         lines.append(f"Followed: which of {served} you followed. Or none.")
     if turn.receipt:
         lines.append(f"Or call hardwon's `report` tool with receipt {turn.receipt}, and the lesson as `diagnosis`.")
+    if write_up:
+        lines.append(f"Then: {write_up}")
     if headless:
         lines.append("A program reads your last message, so first repeat your previous answer unchanged.")
     return "\n".join(lines)
@@ -68,7 +72,12 @@ def episode(conversation: Conversation, memory: ProjectMemory, report: dict[str,
     record = turns.episode(turn.task, conversation.calls, turn.reply)
     record["metadata"]["host"] = conversation.host
     record["provenance"]["model"] = conversation.model
-    record |= {"id": turn.id, "receipt": turn.receipt, "trajectory": conversation.id[:256], **memory.project.position()}
+    record |= {
+        "id": turn.id,
+        "receipt": turn.receipt,
+        "trajectory": conversation.id[:256],
+        **memory.project.position(turns.paths_edited(conversation.calls)),
+    }
     record |= report | {"context": memory.project.context | report.get("context", {})}
     record["links"] = list(report.get("links", ()))
     if turn.stored_calls is not None:

@@ -4,8 +4,10 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Iterator, MutableMapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -159,6 +161,16 @@ def _written(path: Path, settings: Settings, before: str | None) -> str | None:
     return text.replace("\n", "\r\n") if "\r\n" in (before or "") else text
 
 
+def _as_committed(path: Path, settings: Settings) -> str | None:
+    """Git's text of the file if it says the same, since writing JSON again loses its layout."""
+    with suppress(OSError, ValueError, subprocess.SubprocessError):
+        command = ["git", "-C", str(path.parent), "cat-file", "--filters", f":./{path.name}"]
+        text = subprocess.run(command, capture_output=True, check=True, timeout=5).stdout.decode()
+        if json.loads(text) == settings:
+            return text
+    return None
+
+
 def edits(top: Path, host: Host, arguments: list[str] | None) -> Iterator[Edit]:
     """To install with these arguments for the server, or with None to remove."""
     changes: list[tuple[str, Callable[[Settings], None]]]
@@ -170,7 +182,10 @@ def edits(top: Path, host: Host, arguments: list[str] | None) -> Iterator[Edit]:
             (host.mcp_file, lambda each: _add_server(each, top, host, arguments)),
         ]
     for name in dict.fromkeys(name for name, _ in changes):
-        settings = read(path := top / name)
+        path = top / name
+        if arguments is None and not (path.exists() and SERVER.encode() in path.read_bytes()):
+            continue
+        settings = read(path)
         try:
             for change in (change for file, change in changes if file == name):
                 change(settings)
@@ -178,4 +193,5 @@ def edits(top: Path, host: Host, arguments: list[str] | None) -> Iterator[Edit]:
             raise InvalidInputError(f"{path} is not laid out as {host.title} wants. Nothing was changed.") from None
         if settings != read(path):
             parts = [part for part, file in (("hooks", host.hooks_file), ("MCP server", host.mcp_file)) if file == name]
-            yield Edit(path, _text_of(path), _written(path, settings, _text_of(path)), parts)
+            after = _as_committed(path, settings) if arguments is None else None
+            yield Edit(path, _text_of(path), after or _written(path, settings, _text_of(path)), parts)

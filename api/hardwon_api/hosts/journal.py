@@ -21,6 +21,10 @@ class Turn(BaseModel):
     receipt: str | None = None
     methods: list[str] = []
     """Those that it was served."""
+    held_out: bool = False
+    """A method was held back by lot. Its outcome is wanted just as much, or the comparison would not be fair."""
+    draft: str | None = None
+    """The draft that the model was asked to write up."""
     reply: str = ""
     asked: bool = False
     """The model has been asked for a report, or has given one."""

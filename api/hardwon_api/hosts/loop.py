@@ -15,7 +15,7 @@ from hardwon.exchange.formats.chats import LONGEST_TASK
 from hardwon.search import text
 from hardwon.shell import recoveries
 
-from hardwon_api import outline
+from hardwon_api import outline, write_ups
 from hardwon_api.hosts import capture
 from hardwon_api.hosts.adapters import HOSTS
 from hardwon_api.hosts.advice import Adviser
@@ -104,15 +104,29 @@ class Loop:
         turn = conversation.turn
         reply = self._reply(event) or turn.reply
         if turn.asked and turn.stored_calls is not None:
+            if turn.draft and (method := write_ups.method_in(reply, turn.draft)):
+                with self._going_on(conversation):
+                    sources = [{"uri": url} for url in turns.pages_fetched(conversation.calls)]
+                    provenance = {"model": conversation.model, "sources": sources}
+                    self._memory_for(conversation).add(method | {"provenance": provenance})
             answer.message = self._finish(conversation, capture.report_in(reply, turn))
             return
         turn.reply = reply
-        if not conversation.calls or turn.asked or event.continued or not capture.is_worth_asking(conversation):
+        may_ask = bool(conversation.calls) and not (turn.asked or event.continued)
+        write_up = self._write_up(conversation) if may_ask else ""
+        if not (write_up or (may_ask and capture.is_worth_asking(conversation))):
             answer.message = self._finish(conversation, {})
             return
         conversation.unsent.append(capture.episode(conversation, self._memory_for(conversation), {}))
         turn.asked, turn.stored_calls = True, len(conversation.calls)
-        answer.message, answer.request = self._send(conversation), capture.request(turn, headless)
+        answer.message, answer.request = self._send(conversation), capture.request(turn, headless, write_up)
+
+    def _write_up(self, conversation: Conversation) -> str:
+        with self._going_on(conversation):
+            if (assignment := self._memory_for(conversation).assignment()).draft:
+                conversation.turn.draft = assignment.draft.id
+                return write_ups.for_a_reply(assignment)
+        return ""
 
     def _finish(self, conversation: Conversation, report: dict[str, Any]) -> str:
         """Store the turn if it has anything new, and begin another with the same task. Gives word for the person."""

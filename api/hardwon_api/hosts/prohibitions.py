@@ -1,7 +1,7 @@
 """The "never" rules of a project's rule files, and the tool calls that would break them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import lru_cache
@@ -29,8 +29,12 @@ _LIGHT = frozenset(
 )
 _CHANGES = frozenset(text.words("edit modify change touch write alter update delete remove overwrite hand-edit add"))
 _READS = frozenset(text.words("read open print cat view access touch"))
-_EDITS = re.compile(r"edit|write|patch|replace|delete", re.IGNORECASE)
-_SAME_AS = {"-f": "--force", "-n": "--no-verify"}
+_SHORT_FOR = {
+    "git": {"-f": "--force", "-n": "--no-verify"},
+    "docker": {"-v": "--volumes", "-f": "--force"},
+    "rm": {"-r": "--recursive", "-f": "--force"},
+    **{program: {"i": "install"} for program in ("npm", "pnpm", "bun")},
+}
 
 
 @dataclass(frozen=True)
@@ -83,8 +87,8 @@ def _given(step: Step) -> set[str]:
     words = {word for word in step.words if " " not in word} | {step.program}
     for flags in [word for word in words if re.fullmatch(r"-[A-Za-z]+", word)]:
         words |= {f"-{letter}" for letter in flags[1:]}
-    if step.program == "git":
-        words |= {long for short, long in _SAME_AS.items() if short in words}
+    words |= {long for short, long in _SHORT_FOR.get(step.program, {}).items() if short in words}
+    words |= {short for short, long in _SHORT_FOR.get(step.program, {}).items() if long in words}
     return words | {word.partition("=")[0] for word in words}
 
 
@@ -92,15 +96,14 @@ def _is_like(banned: Step, step: Step) -> bool:
     given = _given(step)
     if banned.words[0].startswith("-"):
         return banned.words[0] in given
-    if banned.program != step.program and banned.words[0] not in step.words[: 1 - len(step.core) or None]:
+    wrappers = step.words[: len(step.words) - len(step.core)]
+    if banned.program != step.program and banned.words[0] not in wrappers:
         return False
     wanted = [word for word in banned.words[1:] if not re.search(r"[<>*]|\.\.\.|…", word)]
-    return all(
-        word in given
-        or _SAME_AS.get(word) in given
-        or (re.fullmatch(r"-[A-Za-z]+", word) and all(f"-{c}" in given for c in word[1:]))
-        for word in wanted
-    )
+    letters = [
+        [f"-{letter}" for letter in word[1:]] if re.fullmatch(r"-[A-Za-z]+", word) else [word] for word in wanted
+    ]
+    return all(word in given or given.issuperset(each) for word, each in zip(wanted, letters, strict=True))
 
 
 def _forbids_step(clause: str, step: Step) -> bool:
@@ -136,7 +139,7 @@ def _forbids_file(clause: str, file: str, changes: bool) -> bool:
 def _touched(tool: str, arguments: Any, command: str) -> Iterator[tuple[str, bool]]:
     """Each file, and whether the call changes it."""
     if not command:
-        yield from ((file, bool(_EDITS.search(tool))) for file in turns.files_of(arguments))
+        yield from ((file, bool(turns.EDITS.search(tool))) for file in turns.files_of(arguments))
     for step in commands.all_steps(command) if command else ():
         changes = step.program in ("rm", "mv", "tee", "touch", "truncate") or (
             step.program == "sed" and "-i" in step.words
@@ -146,7 +149,25 @@ def _touched(tool: str, arguments: Any, command: str) -> Iterator[tuple[str, boo
     yield from ((file, True) for file in re.findall(r">\s*([\w./-]+)", command.partition("\n")[0]))
 
 
-def broken(top: Path, cwd: Path, tool: str, arguments: Any) -> Iterator[Ban]:
+def _is_obeyed(rule: str, clause: str, steps: Sequence[Step], earlier: Sequence[Step]) -> bool:
+    """Whether the call is what the rule asks for instead, or what the rule wants first has been run."""
+    before, _, after = rule.partition(clause)
+
+    def any_is_run(part: str, among: Sequence[Step], longer_than: int = 0) -> bool:
+        named = (each[-1] for span in _CODE.findall(part) if (each := commands.all_steps(span)))
+        return any(len(one.words) > longer_than and _is_like(one, step) for one in named for step in among)
+
+    if re.match(r"\s*(without|before|until|unless)\b", after):
+        return any_is_run(_CLAUSE_END.split(after, maxsplit=2)[1], [*earlier, *steps])
+    banned = max((len(span.split()) for span in _CODE.findall(clause)), default=0)
+    advice = f"{before} {after}"
+    for other in _clauses(rule):
+        advice = advice.replace(other, " ")
+    return bool(banned) and any_is_run(advice, steps, longer_than=banned)
+
+
+def broken(top: Path, cwd: Path, tool: str, arguments: Any, earlier: Sequence[Step] = ()) -> Iterator[Ban]:
+    """`earlier` has the steps that have worked in this turn."""
     command = commands.command_of(arguments)
     steps = commands.all_steps(command) if command else ()
     touched = [(file.removeprefix(f"{top}/"), changes) for file, changes in _touched(tool, arguments, command)]
@@ -154,5 +175,6 @@ def broken(top: Path, cwd: Path, tool: str, arguments: Any) -> Iterator[Ban]:
         for rule in rules_of(path):
             for clause in _clauses(rule):
                 by_step = any(_forbids_step(clause, step) for step in steps)
+                by_step = by_step and not _is_obeyed(rule, clause, steps, earlier)
                 if by_step or any(_forbids_file(clause, *each) for each in touched):
                     yield Ban(path.relative_to(top).as_posix(), rule, clause)

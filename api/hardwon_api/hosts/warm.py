@@ -6,6 +6,7 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,11 @@ from hardwon_api.hosts.loop import Loop
 from hardwon_api.project import Address, Project, Settings
 from hardwon_api.project_memory import ProjectMemory, open_personal
 
-UPKEEP_SECONDS = 30
+UPKEEP_SECONDS = 10
 LARGEST_EVENT = 64_000_000
 _SERVER_TIMEOUT = 20
+_FEW = 5
+_QUIET_SECONDS = 0.5
 
 
 class Memories:
@@ -51,11 +54,16 @@ class Memories:
             shared = shared.acting_as(f"{person}/{conversation.host}")
         return ProjectMemory(shared, self._personal, project)
 
-    def consolidate(self) -> None:
-        """A server does that by itself."""
-        for memory in list(self._shared.values()):
-            if isinstance(memory, Memory):
-                memory.consolidate()
+    def look_again_at(self, cwd: str) -> None:
+        """Its remote, or its person, may have changed since the last conversation."""
+        with self._lock:
+            self._projects[cwd] = Project.around(cwd)
+
+    def consolidate(self, is_quiet: Callable[[], bool]) -> None:
+        """A few records at a time, so that hooks do not wait behind it. A server does that by itself."""
+        for memory in [each for each in list(self._shared.values()) if isinstance(each, Memory)]:
+            while is_quiet() and memory.consolidate(limit=_FEW).seen >= _FEW:
+                pass
 
 
 class Warm:
@@ -88,6 +96,8 @@ class Warm:
         paused = variables.pop("HARDWON_PAUSED", "0").lower() not in ("0", "false", "no")
         conversation.token, conversation.variables = variables.pop("HARDWON_TOKEN", None), variables
         conversation.cwd = request["cwd"]
+        if event.moment == "start":
+            self._memories.look_again_at(conversation.cwd)
         answer = self._loop.handle(conversation, event, request, paused or Settings.read(self._local.parent).paused)
         if event.moment in ("start", "stop"):
             self._has_news.set()
@@ -141,7 +151,7 @@ class Warm:
             try:
                 is_safe = self._loop.sweep()
                 idle = time.monotonic() - self._last_request > 60 * Settings.read(self._local.parent).idle_minutes
-                self._memories.consolidate()
+                self._memories.consolidate(lambda: time.monotonic() - self._last_request > _QUIET_SECONDS)
                 if idle and is_safe:
                     self._end()
             except Exception as error:  # noqa: BLE001  # it is tried again

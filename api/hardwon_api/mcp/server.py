@@ -37,7 +37,7 @@ def _tools(role: Role) -> types.ListToolsResult:
     return types.ListToolsResult(tools=listed)
 
 
-def build(caller: Callable[[Any], tuple[Verbs, Role]]) -> Server[Any]:
+def build(caller: Callable[[Any], tuple[Verbs, Role]], consolidates: bool = True) -> Server[Any]:
     """`caller` gives the memory and the role behind a request."""
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
@@ -45,7 +45,9 @@ def build(caller: Callable[[Any], tuple[Verbs, Role]]) -> Server[Any]:
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            text = await anyio.to_thread.run_sync(tools.use, caller(context)[0], params.name, params.arguments or {})
+            text = await anyio.to_thread.run_sync(
+                tools.use, caller(context)[0], params.name, params.arguments or {}, consolidates
+            )
         except HardwonError as error:
             return types.CallToolResult(content=[types.TextContent(type="text", text=str(error))], is_error=True)
         # With no structured content: Claude Code and Codex would show the model that in place of the text.
@@ -67,7 +69,7 @@ def serve_stdio(store: Verbs, for_client: Callable[[str], Verbs], role: Role, co
         return for_client((client and client.client_info.name) or "mcp-client"), role
 
     async def run() -> None:
-        server = build(caller)
+        server = build(caller, consolidate_every > 0)
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -1,11 +1,12 @@
 """The operations as tools for a model. MCP and the framework adapters both offer these."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from hardwon import ForbiddenError, InvalidInputError, Packet, Stored
+from hardwon import ForbiddenError, HardwonError, InvalidInputError, Packet, Stored
 from hardwon.operations.operation import Operation
 from hardwon.operations.table import OPERATIONS
 from hardwon.recall import prompt
@@ -15,7 +16,7 @@ from hardwon.records.base import Role, reaches
 from hardwon.records.kinds import KINDS
 from hardwon.verbs import Verbs
 
-from hardwon_api import outline
+from hardwon_api import outline, write_ups
 from hardwon_api.mcp import arguments
 
 INSTRUCTIONS = (
@@ -128,13 +129,17 @@ def catalogue(role: Role) -> list[dict[str, Any]]:
     return [*tools, {"name": OTHER, "description": description, "schema": schema, "writes": role != "reader"}]
 
 
-def use(verbs: Verbs, name: str, given: Mapping[str, Any]) -> str:
+def use(verbs: Verbs, name: str, given: Mapping[str, Any], consolidates: bool = True) -> str:
     """Call a tool, and give the text that the model should read."""
     if name == OTHER:
         return _other(verbs, given)
     if name not in TOOLS:
         raise ForbiddenError(f"There is no tool {name!r}. List the tools, or use `{OTHER}`.")
-    return _perform(verbs, OPERATIONS[TOOLS[name].operation], given)
+    said = _perform(verbs, OPERATIONS[TOOLS[name].operation], given)
+    if name == "report":
+        with suppress(HardwonError):  # the report is stored, and must not seem to have failed
+            said += write_ups.for_a_tool(verbs.assignment(catch_up=consolidates))
+    return said
 
 
 def _help(operation: Operation) -> str:

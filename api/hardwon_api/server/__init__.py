@@ -28,7 +28,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings.model_validate_json(os.environ[_SETTINGS])
     owner = Memory.open(settings.store, space=settings.space, actor="server", model=settings.model)
     authenticator = Authenticator(owner, settings.rate)
-    mcp = mcp_route.Endpoint(authenticator)
+    mcp = mcp_route.Endpoint(authenticator, settings.consolidate_every > 0)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

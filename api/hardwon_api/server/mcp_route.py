@@ -21,10 +21,10 @@ def _caller(context: Any) -> tuple[Memory, Role]:
 
 
 class Endpoint:
-    def __init__(self, authenticator: Authenticator) -> None:
+    def __init__(self, authenticator: Authenticator, consolidates: bool) -> None:
         self._authenticator = authenticator
         self.sessions = StreamableHTTPSessionManager(
-            server.build(_caller), json_response=True, stateless=True, max_request_body_size=MAX_BODY
+            server.build(_caller, consolidates), json_response=True, stateless=True, max_request_body_size=MAX_BODY
         )
         self.route = Route("/mcp", self, methods=["POST"])
 

@@ -12,6 +12,7 @@ from hardwon.rules import tracks
 from hardwon.search import text
 
 SHORT = 100
+_SYMPTOMS = 3
 _ADVICE = re.compile(r"\b(should|instead|next time|will|must|need to|fix(ed)? by)\b", re.IGNORECASE)
 
 
@@ -51,6 +52,18 @@ def _one(values: Sequence[Any]) -> Any:
     return values[0] if len(set(values)) == 1 else None
 
 
+def circumstances(successes: Sequence[Attempt], failures: Sequence[Attempt]) -> dict[str, Any]:
+    """When a method applies, by the tasks that it solved, and how like attempts failed, if any said."""
+    tasks = dict.fromkeys(actions.clipped(actions.masked(each.episode.headline()), 140) for each in successes)
+    symptoms = "; ".join(f'"{task}"' for task in list(tasks)[:_SYMPTOMS])
+    harm = actions.clipped(actions.masked(_typical(_diagnoses(failures))), 300)
+    return {
+        "task_class": _one([each.episode.task_class for each in successes]),
+        "preconditions": [*_common_context(successes), f"The case is like one of these: {symptoms}"],
+        "failure_modes": [harm] if harm else [],
+    }
+
+
 def method(successes: Sequence[Attempt], failures: Sequence[Attempt], purpose: str) -> dict[str, Any]:
     steps, task = (
         actions.shared([each.steps for each in successes]),
@@ -65,18 +78,13 @@ def method(successes: Sequence[Attempt], failures: Sequence[Attempt], purpose: s
     )
     pivots += [f"Some runs also needed: {', '.join(optional)}"] if optional else []
     ending = text.split_identifiers(purpose).strip().capitalize()
-    harm = actions.clipped(actions.masked(_typical(_diagnoses(failures))), 300)
     return {
         "kind": "method",
         "title": task if len(task) <= SHORT else ending,
         "text": "" if len(task) <= SHORT else f"For tasks like: {actions.clipped(task, 240)}",
-        "task_class": _one([each.episode.task_class for each in successes]),
         "steps": steps,
         "decision_pivots": pivots,
-        "preconditions": _common_context(successes) or ["The task is like those that this was distilled from"],
-        "failure_modes": [
-            harm or (f"{len(failures)} like attempts failed, with no diagnosis" if failures else "None seen yet")
-        ],
+        **circumstances(successes, failures),
         "provenance": {"contribution": f"The steps that {len(successes)} successful episodes share."},
     }
 
@@ -107,12 +115,7 @@ def anti_pattern(
         "triggering_conditions": [*list(tasks)[:4], *_common_context(failures)],
         "observed_harm": " ".join(each for each in sentences if not _ADVICE.search(each))
         or f"{len(failures)} attempts failed.",
-        "corrected_approach": advice
-        or (
-            f"What worked: {', then '.join(worked)}"
-            if worked
-            else "None is known yet. Change the approach before you retry."
-        ),
+        "corrected_approach": advice or (f"What worked: {', then '.join(worked)}" if worked else ""),
         # Against a promoted method, mixed outcomes are a matter for its track record and not for a conflict.
         "links": [{"type": "warns_against", "to": each.id} for each in used if each.state.status == "candidate"],
         "provenance": {"contribution": f"What {len(failures)} failed episodes share."},

@@ -6,14 +6,15 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from hardwon.consolidation import actions, composing
+from hardwon.consolidation import actions, composing, families, keys
 from hardwon.consolidation.composing import Attempt
-from hardwon.consolidation.steps import Step, attach, latest, neighbours
+from hardwon.consolidation.steps import UNWRITTEN, Step, attach, latest, neighbours
 from hardwon.core.drafts import Draft
 from hardwon.ledger import Change, View
 from hardwon.records.node import Node
 from hardwon.records.state import Authorship, Evidence
 from hardwon.rules import tracks
+from hardwon.shell import recoveries
 
 SOURCES = 20
 CONSIDERED = 40
@@ -35,7 +36,7 @@ class Relative:
 def _relatives(view: View, own: Attempt) -> list[Relative]:
     node = own.node
     family = view.find("family", node.keys["family"], page=SOURCES, newest=True) if "family" in node.keys else iter(())
-    parts = (0, 1) if own.failed and own.episode.diagnosis else (0,)
+    parts = (0, 1) if own.episode.diagnosis or families.is_in_own_words(own) else (0,)
     found = [
         *islice(family, SOURCES),
         *(each for part in parts for each, _ in neighbours(view, node, ["episode"], CONSIDERED, part)),
@@ -76,11 +77,13 @@ def _alike(own: Attempt, other: Relative) -> bool:
 
 def plan(view: View, node: Node) -> Step | None:
     own = Attempt(node)
-    if not _unspent(view, own) or not (own.steps or (own.failed and (own.episode.diagnosis or node.targets("used")))):
+    if not _unspent(view, own) or not _has_something_to_tell(own):
         return None
     relatives = _relatives(view, own)
     alike = [each.attempt for each in relatives if _alike(own, each)]
     contrast = [each.attempt for each in relatives if each.attempt.failed != own.failed and each.task >= CLOSE_TASK]
+    if step := _from_own_words(view, own, relatives, contrast[:SOURCES], families.find):
+        return step
     compose = partial(composing.method, failures=contrast[:SOURCES], purpose=own.purpose)
     for draft in (latest(view, id) for id in dict.fromkeys(each.node.state.distilled for each in alike) if id):
         if not draft.state.erased and (step := _join(view, own, draft, compose)):
@@ -88,11 +91,47 @@ def plan(view: View, node: Node) -> Step | None:
     sources = sorted([own, *(each for each in alike if _unspent(view, each))][:SOURCES], key=lambda each: each.node.seq)
     rehearsed = [each.attempt for each in relatives if _worked_in_rehearsal(own, each)][:1]
     if len(sources) < view.policy.distil_after and not rehearsed:
-        return None
+        return _from_own_words(view, own, relatives, contrast[:SOURCES], families.by_story)
     record = composing.anti_pattern(view, sources, contrast, rehearsed) if own.failed else compose(sources)
-    if own.failed or (record["steps"] and not _idle(own, relatives)):
+    if own.failed or (_is_worth_telling(record["steps"]) and not _idle(own, relatives)):
         return _draft("drafted", record, sources, [*sources, *rehearsed])
     return None
+
+
+def _has_something_to_tell(own: Attempt) -> bool:
+    """Failed shell work with no diagnosis is left to the pitfalls, which know which of its commands failed."""
+    if own.episode.diagnosis or (own.failed and own.node.targets("used")):
+        return True
+    return bool(own.steps) and not (own.failed and recoveries.calls_of(own.episode.provenance.tool_invocations))
+
+
+def _is_worth_telling(steps: list[str]) -> bool:
+    return not all(map(keys.is_routine, steps))
+
+
+def _from_own_words(
+    view: View,
+    own: Attempt,
+    relatives: list[Relative],
+    failures: list[Attempt],
+    find: Callable[[families.Report, list[families.Report], int], families.Family | None],
+) -> Step | None:
+    if not families.is_in_own_words(own):
+        return None
+    peers = [each.attempt for each in relatives if each.attempt.episode.stage == own.episode.stage]
+    report, *others = families.reports(view, [own, *peers])
+    by_draft: dict[str, list[families.Report]] = {}
+    for other in others:
+        by_draft.setdefault(other.attempt.node.state.distilled or "", []).append(other)
+    for id, members in by_draft.items():
+        if id and families.belongs(report, members) and not (draft := latest(view, id)).state.erased:
+            return _link(own, draft)
+    free = [each for each in by_draft.get("", ()) if _unspent(view, each.attempt)]
+    if not (family := find(report, free, view.policy.distil_after)):
+        return None
+    record = families.method(family, failures)
+    sources = sorted((each.attempt for each in family.members), key=lambda each: each.node.seq)
+    return _draft("drafted", record, sources, sources) if _is_worth_telling(record["steps"]) else None
 
 
 def _idle(own: Attempt, relatives: list[Relative]) -> bool:
@@ -129,6 +168,8 @@ def _draft(name: str, record: dict[str, Any], sources: Sequence[Attempt], parent
     def then(change: Change) -> None:
         attach(change, [each.node for each in sources], draft.id, None)
         _weigh(change, draft.id, tracks.drawn_on(change, change[draft.id]))
+        if name == "drafted" and record["kind"] == "method":
+            change.set_key(draft.id, "dated", UNWRITTEN)
 
     return Step(name, draft, then)
 
@@ -140,20 +181,24 @@ def _weigh(change: Change, id: str, episodes: list[Node]) -> None:
         change.update(id, "assessed", Evidence(verdict="ready"))
 
 
-def _join(view: View, own: Attempt, draft: Node, compose: Callable[[list[Attempt]], dict[str, Any]]) -> Step | None:
-    """Link the episode to a draft. One that no one has tried or ruled on is revised if its steps have changed."""
-
-    def link(change: Change) -> None:
+def _link(own: Attempt, draft: Node) -> Step:
+    def then(change: Change) -> None:
         attach(change, [own.node], draft.id, "supports")
         _weigh(change, draft.id, [change[own.node.id]])
 
+    return Step("linked", then=then)
+
+
+def _join(view: View, own: Attempt, draft: Node, compose: Callable[[list[Attempt]], dict[str, Any]]) -> Step | None:
+    """Link the episode to a draft. One that no one has tried or ruled on is revised if its steps have changed."""
     if draft.kind != "method":
-        return Step("linked", then=link)
+        return _link(own, draft)
     versions = view.walk([draft.id], ["supersedes"], inward=False)
     plain = next(each for each in reversed(versions) if each.state.drafted and not each.record.provenance.model)
     if actions.overlap(own.steps, plain.content.get("steps", [])) < OVERLAP:
         return None
     untouched = draft.live and draft.state.drafted and draft.state.status == "candidate" and not draft.state.track
+    untouched = untouched and not draft.state.assigned_to
     earlier = view.many(draft.state.lessons).values() if untouched else ()
     sources = [*sorted((Attempt(each) for each in earlier), key=lambda each: each.node.seq)[-SOURCES + 1 :], own]
     if untouched and len(sources) > view.policy.distil_after:
@@ -161,4 +206,4 @@ def _join(view: View, own: Attempt, draft: Node, compose: Callable[[list[Attempt
         before, after = plain.content["steps"], record["steps"]
         if after and (actions.lacking(before, [after]) or actions.lacking(after, [before])):
             return _draft("revised", record | {"links": [{"type": "supersedes", "to": draft.id}]}, sources, sources)
-    return Step("linked", then=link)
+    return _link(own, draft)

@@ -58,20 +58,23 @@ def _stalls(
     if stored and not recalls:
         yield "recalled", "Records are stored, but nothing recalls them. Connect an agent."
     last_report = latest[0].state.recorded_at if latest else ""
-    if (silent := sum(each.at.isoformat() > last_report for each in recalls)) >= ENOUGH:
+    if (silent := sum(each.at.isoformat() > last_report and not each.unasked for each in recalls)) >= ENOUGH:
         yield "reported", f"{silent} recalls have had no report. Agents must call `report` for memory to improve."
     if len(latest) >= ENOUGH and all(node.state.outcome == "unknown" for node in latest):
-        yield "reported", "The latest episodes have no outcome. Attach them with `conclude`."
-    unseen = sum(node.kind == "episode" for _, node in islice(pending(view, state.cursor), SAMPLE))
+        yield "reported", "The latest episodes have no outcome. Let CI attach them with `judge`."
+    unseen = sum(node.kind == "episode" for _, node, _ in islice(pending(view, state.cursor), SAMPLE))
     if unseen >= view.policy.distil_after:
         yield "distilled", f"At least {unseen} episodes await a pass. Run `consolidate`, or keep `serve` running."
     raw = [tracks.episode_of(node) for node in latest if _distillable(node)]
     if len(raw) >= ENOUGH and not any(each.attempted() or each.diagnosis for each in raw):
         yield "distilled", "The latest reports have no actions and no diagnosis, so there is nothing to distil."
+    elif len(raw) >= ENOUGH and not unseen and not any(node.state.distilled for node in latest):
+        yield "distilled", f"The last {len(raw)} reports went into no draft. Too few of them share a step or a cause."
     if state.figures.get("refused"):
         yield "distilled", f"House rules refused {state.figures['refused']} drafts."
     if problem := state.llm_problem:
-        yield "worded", f"{_LLM[problem]} The drafts made without it stand."
+        said = view[state.llm_said].content.get("text", "") if state.llm_said else ""
+        yield "worded", f"{said or _LLM[problem]} The drafts made without it stand."
     if ready := view.session.count("concern", "ready"):
         yield "promoted", f"Candidates that have the evidence await a curator ({ready}). See the queue."
 

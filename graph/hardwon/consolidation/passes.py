@@ -9,15 +9,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from hardwon.consolidation import concepts, distilling, gaps, hygiene, wording
+from hardwon.consolidation import concepts, distilling, gaps, hygiene, pitfalls, wording
 from hardwon.consolidation.steps import CONSOLIDATOR, CURSOR, Step, bookmark, pending
 from hardwon.core import drafts, receipts, writing
 from hardwon.errors import InvalidInputError
-from hardwon.ledger import Change, Space, View
+from hardwon.ledger import Change, EventType, Space, View
 from hardwon.records.base import Model
 from hardwon.records.kinds import PROCEDURAL
 from hardwon.records.node import Node
 from hardwon.records.state import Progress
+from hardwon.records.views import Limit
+from hardwon.rules import pitfall_keys
+
+_BATCH = 1000
 
 
 class Pass(Model):
@@ -27,6 +31,7 @@ class Pass(Model):
     drafted: int = 0
     revised: int = 0
     linked: int = 0
+    pitfalls: int = 0
     concepts: int = 0
     lacunae: int = 0
     compared: int = 0
@@ -39,9 +44,13 @@ class _OvertakenError(Exception):
     """Another pass has moved the cursor."""
 
 
-def _plans(space: Space, view: View, node: Node) -> Iterator[Step | None]:
+def _plans(space: Space, view: View, node: Node, arrival: EventType) -> Iterator[Step | None]:
     if node.kind == "episode":
         yield distilling.plan(view, node)
+        if arrival in ("recorded", "released"):  # a later outcome says nothing new of its commands
+            yield from pitfalls.plan(view, node)
+    elif pitfall_keys.is_pitfall(node):
+        return
     elif node.state.drafted:
         yield wording.plan(space, view, node)
     elif node.kind in PROCEDURAL:
@@ -50,16 +59,16 @@ def _plans(space: Space, view: View, node: Node) -> Iterator[Step | None]:
         yield from (hygiene.contradictions(view, node), concepts.plan(view, node))
 
 
-def _next_steps(space: Space) -> tuple[int, int, int, list[Step]]:
+def _next_steps(space: Space, batch: int) -> tuple[int, int, int, list[Step]]:
     """The cursor, where it can move to, how many records that covers, and the steps that it takes."""
     with space.read() as view:
         view.check_model()
         start = end = bookmark(view).cursor
         seen = 0
-        for end, node in pending(view, start):
+        for end, node, arrival in pending(view, start):
             seen += 1
-            steps = [step for step in _plans(space, view, node) if step] if node.live else []
-            if steps or seen >= 1000:
+            steps = [step for step in _plans(space, view, node, arrival) if step] if node.live else []
+            if steps or seen >= batch:
                 return start, end, seen, steps
         return start, end, seen, []
 
@@ -97,15 +106,30 @@ def _take(space: Space, start: int, end: int, seen: int, steps: list[Step]) -> C
     return done
 
 
-def consolidate(space: Space) -> Pass:
-    """Distil new episodes into candidate methods and anti-patterns, group concepts, and tidy up."""
+def distil_new(space: Space, limit: int | None = None) -> Counter[str]:
+    """Take the steps that each new record calls for."""
     space = replace(space, actor=CONSOLIDATOR, role="agent")
     done: Counter[str] = Counter()
-    while (work := _next_steps(space))[2]:
+    while limit is None or done["seen"] < limit:
+        if not (work := _next_steps(space, min(_BATCH, limit or _BATCH)))[2]:
+            break
         done += _take(space, *work)
-    with space.read() as view:
-        policy = view.policy
-    receipts.tidy(space, policy, datetime.now(UTC))
-    if steps := gaps.plan(space):
-        done += _take(space, work[0], work[0], 0, steps)
+    return done
+
+
+def consolidate(space: Space, *, limit: Limit | None = None) -> Pass:
+    """Distil new episodes into candidate methods, anti-patterns and pitfalls, group concepts, and tidy up.
+
+    With `limit`, it stops after about so many records, and tidies only if there were fewer."""
+    done = distil_new(space, limit)
+    if not limit or done["seen"] < limit:
+        done += _tidy(space)
     return Pass(**{name: count for name, count in done.items() if name in Pass.model_fields})
+
+
+def _tidy(space: Space) -> Counter[str]:
+    space = replace(space, actor=CONSOLIDATOR, role="agent")
+    with space.read() as view:
+        policy, cursor = view.policy, bookmark(view).cursor
+    receipts.tidy(space, policy, datetime.now(UTC))
+    return _take(space, cursor, cursor, 0, steps) if (steps := gaps.plan(space)) else Counter()

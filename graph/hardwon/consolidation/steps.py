@@ -13,7 +13,9 @@ from hardwon.rules import likeness
 
 CONSOLIDATOR = "consolidation"
 CURSOR = f"{SYSTEM_PREFIX}consolidation"
-_ARRIVALS: tuple[EventType, ...] = ("recorded", "concluded", "released", "restored")
+UNWRITTEN = "unwritten"
+"""Under the key `dated`: a draft that no model has yet been asked to write up."""
+_ARRIVALS: tuple[EventType, ...] = ("recorded", "concluded", "checked", "released", "restored")
 
 
 @dataclass
@@ -34,7 +36,7 @@ def bookmark(view: View) -> State:
     return node.state if (node := view.get(CURSOR)) else State()
 
 
-def pending(view: View, after: int) -> Iterator[tuple[int, Node]]:
+def pending(view: View, after: int) -> Iterator[tuple[int, Node, EventType]]:
     """Each record that has arrived, or come to count, since that position."""
     size = 16  # most calls stop at one of the first few
     while events := view.session.events(after, size):
@@ -44,7 +46,9 @@ def pending(view: View, after: int) -> Iterator[tuple[int, Node]]:
             if not event.subject.startswith(SYSTEM_PREFIX) and body_of(event).type in _ARRIVALS
         ]
         nodes = view.many(event.subject for event in arrivals)
-        yield from ((event.seq, nodes[event.subject]) for event in arrivals if nodes[event.subject].kind in KINDS)
+        for event in arrivals:
+            if nodes[event.subject].kind in KINDS:
+                yield event.seq, nodes[event.subject], body_of(event).type
         after, size = events[-1].seq, min(4 * size, PAGE)
 
 

@@ -1,16 +1,21 @@
 """Having an LLM word a draft. Its answer is untrusted: if it fails any check, the plain draft stands."""
 
 import os
+import re
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from hardwon.consolidation import keys
 from hardwon.consolidation.steps import CURSOR, Step
 from hardwon.core import drafts, writing
 from hardwon.core.drafts import Draft
+from hardwon.credentials import MASK
 from hardwon.errors import InvalidInputError, UnavailableError
 from hardwon.ledger import Change, Space, View
 from hardwon.records.node import Node
@@ -30,6 +35,9 @@ EXAMPLE = {
 }
 """Without one, a small model only repeats the draft."""
 MAX_ANSWER = 1_000_000
+ATTEMPTS = 7
+_LONGEST_WAIT = 20
+_OPTIONAL = ("max_tokens", "temperature", "response_format", "max_completion_tokens")
 
 
 class Wording(BaseModel):
@@ -54,8 +62,6 @@ class Llm:
         )
 
     def __call__(self, prompt: str) -> tuple[str, str]:
-        import httpx2
-
         turns = [("system", INSTRUCTIONS), *EXAMPLE.items(), ("user", prompt)]
         request = {
             "model": self.model,
@@ -64,14 +70,43 @@ class Llm:
             "messages": [{"role": role, "content": content} for role, content in turns],
             "response_format": {"type": "json_schema", "json_schema": {"name": "wording", "schema": _SCHEMA}},
         }
+        for attempt in range(ATTEMPTS):
+            response = self._post(request)
+            refused = [name for name in _OPTIONAL if name in request and name in response.text]
+            if response.status_code in (400, 422) and refused:
+                request = _without(request, refused[0])
+            elif response.status_code in (429, 503) and attempt < ATTEMPTS - 1:
+                wait = response.headers.get("retry-after", "")
+                time.sleep(min(_LONGEST_WAIT, float(wait) if wait.replace(".", "", 1).isdigit() else 2**attempt))
+            else:
+                break
+        with suppress(ValueError, LookupError, TypeError):
+            if response.is_success:
+                return self.model, str(response.json()["choices"][0]["message"]["content"])[:MAX_ANSWER]
+        raise UnavailableError(f"The LLM answered {response.status_code}: {self._message(response)}")
+
+    def _post(self, request: dict[str, Any]) -> Any:
+        import httpx2
+
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        url = f"{self.url.rstrip('/')}/chat/completions"
         try:
-            response = httpx2.post(
-                f"{self.url.rstrip('/')}/chat/completions", json=request, headers=headers, timeout=self.timeout
-            )
-            return self.model, str(response.raise_for_status().json()["choices"][0]["message"]["content"])[:MAX_ANSWER]
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, LookupError, TypeError) as error:
-            raise UnavailableError(f"The LLM did not answer: {type(error).__name__}") from error
+            return httpx2.post(url, json=request, headers=headers, timeout=self.timeout)
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise UnavailableError(f"The LLM could not be reached: {type(error).__name__}.") from error
+
+    def _message(self, response: Any) -> str:
+        """A server may repeat the key that it refuses."""
+        said = str(response.text)
+        with suppress(ValueError, LookupError, TypeError):
+            said = str(response.json()["error"]["message"])
+        return text.excerpt(" ".join((said.replace(self.key, MASK) if self.key else said).split()), 300)
+
+
+def _without(request: dict[str, Any], refused: str) -> dict[str, Any]:
+    """A reasoning model counts its thoughts against a limit of another name, and takes no temperature but its own."""
+    kept = {name: value for name, value in request.items() if name != refused}
+    return kept | {"max_completion_tokens": 16_000} if refused == "max_tokens" else kept
 
 
 _SCHEMA = {
@@ -87,6 +122,8 @@ def _faithful(plain: Wording, worded: Wording) -> bool:
     known = set(text.words(" ".join([plain.title, *plain.lines])))
     for before, after in zip(plain.lines, worded.lines, strict=False):
         kept, had = set(text.words(after)), set(text.words(before))
+        if keys.phrases((before,)) and not keys.shared([[before], [after]]):
+            return False
         if (
             (" " not in before and before not in after)
             or 2 * len(kept & had) < len(had)
@@ -98,18 +135,22 @@ def _faithful(plain: Wording, worded: Wording) -> bool:
     return len(plain.lines) == len(worded.lines) and bool(known & set(text.words(worded.title))) and not novel
 
 
-def _problem(problem: LlmProblem) -> Step:
-    return Step("unworded", then=lambda change: change.update(CURSOR, "unworded", Progress(llm_problem=problem)))
+def _problem(problem: LlmProblem, said: str = "") -> Step:
+    def then(change: Change) -> None:
+        change.update(CURSOR, "unworded", Progress(llm_problem=problem, llm_said=change.note(said) if said else None))
+
+    return Step("unworded", then=then)
 
 
 def _lines(node: Node) -> list[str]:
-    return list(node.content["steps"]) if node.kind == "method" else [node.content["corrected_approach"]]
+    return list(node.content["steps"]) if node.kind == "method" else [node.content.get("corrected_approach", "")]
 
 
 def _reworded(llm: Callable[[str], tuple[str, str]], node: Node, base: Draft) -> Draft:
     """The next version of a draft, in the model's words. Raises ValueError if they fail a check."""
     plain = Wording.model_construct(title=node.record.title, lines=_lines(node))
     model, answer = llm(plain.model_dump_json())
+    answer = re.sub(r"^.*</think>", "", answer, flags=re.DOTALL)  # some models think aloud first
     worded = Wording.model_validate_json(answer[answer.find("{") : answer.rfind("}") + 1])
     if dict(worded) == dict(plain) or not _faithful(plain, worded):
         raise ValueError("the wording repeats the draft, or departs from it")
@@ -122,8 +163,8 @@ def _reworded(llm: Callable[[str], tuple[str, str]], node: Node, base: Draft) ->
 def _ask(space: Space, llm: Callable[[str], tuple[str, str]], node: Node, base: Draft) -> Step:
     try:
         drafts.check(space, [draft := _reworded(llm, node, base)])
-    except UnavailableError:
-        return _problem("unreachable")
+    except UnavailableError as error:
+        return _problem("unreachable", str(error))
     except ValueError, InvalidInputError:
         return _problem("nonsense")
 
@@ -138,7 +179,7 @@ def _ask(space: Space, llm: Callable[[str], tuple[str, str]], node: Node, base: 
 
 def plan(space: Space, view: View, node: Node) -> Step | None:
     untouched = node.state.status == "candidate" and not node.state.track
-    if not (space.llm and untouched) or node.record.provenance.model:
+    if not (space.llm and untouched) or node.record.provenance.model or not all(_lines(node)):
         return None
     base = writing.revision(view, node, {}, "Worded the draft.")
     return Step("worded", slow=partial(_ask, space, space.llm, node, base))

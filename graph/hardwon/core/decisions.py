@@ -19,7 +19,7 @@ REASON = "hw:note:this"
 
 
 class Decision(Model):
-    id: str = Field(description="Pass it to `undo`.")
+    id: str = Field(description="Pass it to `undo`. It is empty if nothing had to change.")
     action: str
     records: list[Brief]
 

@@ -100,7 +100,7 @@ def fields(view: View, node: Node, reveal: bool = False) -> dict[str, Any]:
     if node.kind == "method":
         shown["track"] = track_of(view, node)
     if node.kind == "episode":
-        shown |= {"judgment": state.judgment, "prediction_error": state.surprise}
+        shown |= {"judgment": state.judgment, "prediction_error": state.surprise, "claimed": state.claimed}
     if state.override:
         shown["override"] = view[state.override].content.get("text", "(erased)")
     if readable(view, node, reveal):

@@ -52,8 +52,10 @@ class Receipt(Model):
     position: int | None = Field(default=None, description="The end of the ledger at the time.")
     ranking: list[Ranked] = []
     omitted: dict[str, str] = {}
+    unasked: bool = False
     confidence: float | None = None
     unknown: str | None = None
+    lot: dict[str, bool] = Field(default={}, description="Under `holdout`: the method drawn for, and if it was served.")
     used_by: list[str] = Field(default=[], description="The episodes and traces that followed from it.")
     feedback: list[Feedback] = []
 
@@ -65,7 +67,7 @@ def stored_text(row: ReceiptRow) -> dict[str, Any]:
 def found_nothing(row: ReceiptRow) -> bool:
     """An unasked recall does not count: most turns of a conversation are no questions to the memory."""
     detail = orjson.loads(row.detail)
-    return bool(detail.get("unknown") == "out_of_scope" and not detail.get("request", {}).get("unasked"))
+    return bool(detail.get("unknown") == "out_of_scope" and not detail.get("unasked"))
 
 
 def holds_credential(row: ReceiptRow) -> bool:
@@ -169,8 +171,8 @@ def _is_advice(hit: Ranked) -> bool:
 def unreported(space: Space, *, limit: Limit = 3) -> Page[Receipt]:
     """Your latest recalls that served a fitting method and lack a report. It looks at three, or `limit` if more."""
     mine = (parse(row) for row in recent(space, space.actor, max(3, limit)))
-    owed = (each for each in mine if not (each.used_by or each.request.get("unasked")))
-    owed = (each for each in owed if any(map(_is_advice, each.ranking)))
+    owed = (each for each in mine if not (each.used_by or each.unasked))
+    owed = (each for each in owed if each.lot or any(map(_is_advice, each.ranking)))
     return Page[Receipt](items=list(islice(owed, limit)))
 
 

@@ -17,7 +17,7 @@ from hardwon.records.kinds import EPISODIC, PROCEDURAL, Episode, parse
 from hardwon.records.node import ANCESTRY, Node, home_lane
 from hardwon.records.state import Authorship, Identity, Standing, Trial, Trustworthiness, Versions
 from hardwon.records.views import Brief, Given, Page, Stored
-from hardwon.rules import conflicts, consequences, judgment, likeness, provenance, sources
+from hardwon.rules import conflicts, consequences, judgment, likeness, provenance, sources, tracks
 from hardwon.search import calibration
 from hardwon.store.base import ReceiptRow
 
@@ -193,6 +193,8 @@ def insert(change: Change, batch: Sequence[Draft]) -> None:
     for draft in created.values():
         _create(change, draft)
     consequences.of_new(change, created)
+    for id in (id for id in created if change[id].state.written_up):
+        tracks.teach(change, id, tracks.drawn_on(change, change[id]))
     for id, draft in created.items():
         likeness.compare(change, change[id], draft.near)
 
@@ -225,7 +227,12 @@ def _create(change: Change, draft: Draft) -> None:
         # Anyone can write any date, so only history that a curator imports counts on the days that it states.
         day = (began if draft.imported and change.space.may("curator") else change.clock).date()
         state |= Trial(outcome=record.outcome, surprise=judgment.prediction_error(record), day=day.isoformat())
+        keys["git_commit"] = record.commit and change.commit_key(record.commit)
         keys["family"] = record.trajectory and change.key("trajectory", record.trajectory)
+    if draft_answered := _assignment_answered(change, record):
+        episodes = [each.id for each in tracks.drawn_on(change, draft_answered) if each.live]
+        parents = list(dict.fromkeys([*state.links.get("derived_from", ()), *episodes]))
+        state |= Authorship(written_up=True) | Identity(links={"derived_from": parents}) | Versions(proposal=False)
     state |= provenance.inherited(change, draft.id, state)
     state |= Standing(validation_state=provenance.validation_state(state))
     change.create(draft.id, record.kind, draft.content, state, keys={slot: key for slot, key in keys.items() if key})
@@ -244,6 +251,14 @@ def _links(change: Change, record: Record) -> dict[str, list[str]]:
         if not change.get(id):
             change.create(id, "source", {"uri": source.uri}, Identity(screened=True))
     return {type_: list(dict.fromkeys(targets)) for type_, targets in links.items() if targets}
+
+
+def _assignment_answered(change: Change, record: Record) -> Node | None:
+    """The draft that this author was asked to write up, unless someone has tried it or ruled on it since."""
+    for draft in change.many(record.targets("supersedes")).values():
+        if draft.state.assigned_to == change.me and draft.live and not (draft.state.track or _was_ruled_on(draft)):
+            return draft
+    return None
 
 
 def _completes(change: Change, episode: Episode, earlier: Node) -> bool:

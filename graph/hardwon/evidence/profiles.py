@@ -10,7 +10,7 @@ from hardwon.ledger import Space
 from hardwon.records.base import Id, Model, Time
 from hardwon.records.node import Node
 from hardwon.records.views import TrackRecord
-from hardwon.rules import comparison, gate, statistics
+from hardwon.rules import comparison, gate, statistics, tracks
 
 
 class Point(Model):
@@ -35,7 +35,7 @@ class Profile(Model):
 def _track(trials: list[Node]) -> TrackRecord:
     successes = sum(node.state.outcome == "success" for node in trials)
     low, high = statistics.interval(successes, len(trials))
-    checked = sum(node.state.access == "direct" for node in trials)
+    checked = sum(map(tracks.is_checked, trials))
     return TrackRecord(
         trials=len(trials),
         attempts=len(trials),

@@ -19,6 +19,8 @@ class Details(TypedDict, total=False):
     """The other parts of an episode."""
 
     trajectory: Name | None
+    branch: Name | None
+    commit: Name | None
     task_class: str | None
     context: Context
     metrics: list[Metric]

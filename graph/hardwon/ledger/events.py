@@ -18,7 +18,7 @@ from hardwon.store.base import Event
 
 Ruling = Literal[
     "promoted", "demoted", "deprecated", "accepted", "released", "retracted", "restored", "confirmed", "merged",
-    "dismissed", "snoozed", "pinned", "unpinned", "crystallized", "settled", "undone",
+    "dismissed", "snoozed", "pinned", "unpinned", "checked", "crystallized", "settled", "undone",
 ]  # fmt: skip
 """The types of event that a curator's decision makes."""
 EventType = Literal[
@@ -27,7 +27,7 @@ EventType = Literal[
     "inherited", "validated", "superseded", "revived", "warned", "objected", "corroborated", "renewed", "compared",
     "conflicted", "joined", "overruled", "judged", "counted", "tracked", "assessed", "remarked",
     # Consolidation's
-    "consolidated", "distilled", "scanned", "asked", "worded", "unworded",
+    "consolidated", "distilled", "scanned", "asked", "worded", "unworded", "assigned", "tallied", "retired",
 ]  # fmt: skip
 
 _MAPPINGS = (dict, MappingProxyType)

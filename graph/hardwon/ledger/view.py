@@ -118,6 +118,10 @@ class View:
             return self.key("task", canonical(titled.task))
         return self.title_key(titled.title or titled.text or titled.body())
 
+    def commit_key(self, commit: str) -> str:
+        """From as much of it as git shows."""
+        return self.key("commit", commit[:7].lower())
+
     def _admit(self, nodes: Sequence[Node]) -> list[Node]:
         """Rows from the store as this view sees them."""
         fresh = [node for node in nodes if node.id not in self._nodes]

@@ -5,10 +5,10 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, overload
 
 from hardwon.admin import auditing, auth, backup, erasure, reindexing
-from hardwon.consolidation import flow, passes, priming
+from hardwon.consolidation import assignments, flow, passes, priming
 from hardwon.core import reading, receipts, writing
 from hardwon.curation import actions, conflicts, policies, queue, retraction, review, undoing
-from hardwon.evidence import feedback, profiles, reports
+from hardwon.evidence import effects, feedback, profiles, reports, verdicts
 from hardwon.exchange import ingestion
 from hardwon.ideas import mapping, placing
 from hardwon.ledger import Space
@@ -58,6 +58,10 @@ class Table(ABC):
     rules = Verb(recalling.rules, "reader", "POST rules")
     report = Verb(reports.report, "agent", "POST reports")
     conclude = Verb(reports.conclude, "agent", "POST outcomes")
+    judge = Verb(verdicts.judge, "curator", "POST verdicts")
+    reporters = Verb(verdicts.reporters, "reader", "GET reporters")
+    effect = Verb(effects.effect, "reader", "GET records/{id}/effect")
+    effects = Verb(effects.effects, "reader", "GET effects")
     profile = Verb(profiles.profile, "reader", "GET records/{id}/profile")
     compare = Verb(profiles.compare, "reader", "GET comparison")
     gate = Verb(profiles.evaluate, "reader", "GET records/{id}/gate")
@@ -106,6 +110,7 @@ class Table(ABC):
     frontier = Verb(mapping.frontier, "reader", "GET frontier")
     # Consolidation
     consolidate = Verb(passes.consolidate, "agent", "POST consolidate")
+    assignment = Verb(assignments.assignment, "agent", "POST assignments")
     prime = Verb(priming.prime, "agent", "POST prime")
     status = Verb(flow.status, "reader", "GET status")
     # Exchange and upkeep

@@ -60,7 +60,10 @@ def _best(sections: dict[str, list[Hit]]) -> Hit | None:
 
 def _was_held_back(fitting: dict[str, list[Hit]], best: Hit | None, chosen: Selection) -> bool:
     """Whether the answer is there and was not served. A run of a method is no answer in that method's place."""
-    held = {name: any(each.fits for each in section) for name, section in chosen.held_back.items()}
+    held = {
+        name: any(e.fits and e.node.id != chosen.withheld for e in section)
+        for name, section in chosen.held_back.items()
+    }
     if held["methods"] and not fitting["methods"]:
         return True
     return not best and (any(held.values()) or chosen.filtered > 0)

@@ -13,8 +13,10 @@ from hardwon.recall.query import Probe, Query, probes
 from hardwon.recall.weights import FIT, RANKING
 from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
+from hardwon.rules import pitfall_keys
 from hardwon.search import scoring, text, windows
 from hardwon.search.scoring import Candidate, Found, Totals
+from hardwon.shell import errors
 from hardwon.store.base import Entry
 
 LATEST = 64
@@ -135,11 +137,14 @@ def in_trajectory(view: View, query: Query, searches: list[Search]) -> None:
 
 
 def named(view: View, query: Query) -> Iterator[Node]:
-    """The records whose id or title the request is, or whose ids it cites. An old version leads to the current one."""
+    """The records whose id or title the request is, whose ids it cites, or that are about its error.
+
+    An old version leads to the current one."""
     task = query.task.strip()
     cited = [bracketed or minted for bracketed, minted in _CITED.findall(task)[:_MOST_CITED]]
     nodes = list(view.many([task[:257], *cited]).values())
     titled = view.find("title", view.title_key(task), page=query.limit, newest=True)
+    yield from pitfall_keys.find(view, pitfall_keys.error_key(view, errors.signature(task)))
     for node in [*nodes, *islice(titled, query.limit)]:
         if node.kind in KINDS and node.state.successors:
             yield from (each for each in view.walk([node.id], ["supersedes"], inward=True) if each.live)

@@ -12,7 +12,7 @@ from hardwon.records.kinds import Claim, Episode, Method
 
 NOT_SHOWN = {
     *("id", "kind", "title", "links", "metadata", "provenance", "occurred_at", "review_by", "receipt", "trajectory"),
-    *("outcome", "judgment", "cost", "integration_cost", "ids_state", "cluster", "commit"),
+    *("outcome", "judgment", "cost", "integration_cost", "ids_state", "cluster", "commit", "changes"),
 }
 """What a hit's heading says already, and what is about the record and no part of what it says."""
 _PLAIN = ("text", "task", "rationale", "failed_pattern", "definition", "missing", "intake")

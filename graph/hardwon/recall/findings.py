@@ -67,6 +67,9 @@ class Findings(Model):
     task: str
     strategy: Strategy
     unasked: bool = False
+    held_out: bool = Field(
+        default=False, description="The policy held a method back by lot. Report the outcome anyway."
+    )
     pinned: list[Hit] = Field(default=[], description="The standing rules of this scope, whatever the task.")
     methods: list[Hit]
     warnings: list[Hit]

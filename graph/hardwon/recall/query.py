@@ -47,3 +47,5 @@ class Query:
     rerank: bool = False
     filters: Filters = field(default_factory=Filters)
     only_fitting: bool = False
+    pitfalls: bool = True
+    """Whether a pitfall may be served for its meaning. For an error or a command, only its own may be."""

@@ -12,7 +12,7 @@ from hardwon.core.reading import Filters
 from hardwon.core.receipts import RELATED
 from hardwon.curation.conflicts import describe
 from hardwon.ledger import Space, View, new_id, stamp
-from hardwon.recall import assessment, expansion, selection
+from hardwon.recall import assessment, expansion, holdout, selection
 from hardwon.recall.findings import Hit
 from hardwon.recall.packet import Packet
 from hardwon.recall.query import PerSection, Query, Strategy, probes
@@ -55,9 +55,11 @@ def recall(
         rerank=rerank,
         filters=filters,
         only_fitting=unasked,
+        pitfalls=not errors.error_line(task) and not any(window.pasted for window in reading.windows),
     )
     with space.read(as_of) as view:
         chosen = selection.select(view, query)
+        lot = holdout.draw(view, query, chosen)
         matched = expansion.expand(view, query, chosen)
         sections = {"pinned": expansion.pinned(view, query)} | matched
         omitted = [] if unasked else list(chosen.omitted.values())
@@ -67,6 +69,7 @@ def recall(
             task=task,
             strategy=strategy,
             unasked=unasked,
+            held_out=bool(chosen.withheld),
             **sections,
             conflicts=contested,
             omitted=omitted,
@@ -77,7 +80,7 @@ def recall(
         policy = view.policy
     receipts.tidy_if_due(space, policy)
     request = {"context": context, "limit": limit, "as_of": as_of, "strategy": strategy, "risk": risk, "rerank": rerank}
-    _record(view, packet, sections, request | {"unasked": unasked} | asked["filters"])
+    _record(view, packet, sections, request | asked["filters"], lot)
     return packet
 
 
@@ -99,7 +102,9 @@ def _notes(task: str, masked: bool, unread: int, unnamed: int) -> list[str]:
     return notes
 
 
-def _record(view: View, packet: Packet, sections: dict[str, list[Hit]], request: dict[str, Any]) -> None:
+def _record(
+    view: View, packet: Packet, sections: dict[str, list[Hit]], request: dict[str, Any], lot: dict[str, bool]
+) -> None:
     ranking = [
         {"id": hit.id, "section": name, "score": hit.score, "parts": hit.parts, "weak": hit.fit == "weak"}
         for name, hits in sections.items()
@@ -109,6 +114,7 @@ def _record(view: View, packet: Packet, sections: dict[str, list[Hit]], request:
         "task": packet.task,
         "role": view.space.role,
         "request": to_jsonable_python({name: value for name, value in request.items() if value}),
+        "unasked": packet.unasked,
         "position": view.head.seq,
         "ranking": ranking,
         "omitted": {each.id: each.reason for each in packet.omitted},
@@ -117,6 +123,9 @@ def _record(view: View, packet: Packet, sections: dict[str, list[Hit]], request:
     }
     served = list(dict.fromkeys(hit.id for hits in sections.values() for hit in hits))
     named = {*(each.id for each in packet.omitted), *(side.id for each in packet.conflicts for side in each.sides)}
+    if lot:
+        detail["lot"] = lot
+        named |= {"lot:", *(f"lot:{id}" for id in lot)}
     ids = [*served, *(RELATED + id for id in sorted(named.difference(served)))]
     row = ReceiptRow(packet.receipt, stamp(), view.space.actor, ids, orjson.dumps(detail).decode())
     view.space.store.put_receipts(view.space.name, [row])

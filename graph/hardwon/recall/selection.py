@@ -13,6 +13,7 @@ from hardwon.recall.ranking import Scored
 from hardwon.recall.weights import FIT, RANKING
 from hardwon.records.kinds import KINDS, tier
 from hardwon.records.node import LIVE_LANES, home_lane
+from hardwon.rules import pitfall_keys
 from hardwon.search import windows
 from hardwon.search.embedding import load_extra
 
@@ -50,6 +51,8 @@ class Selection:
     matches: dict[str, list[float]] = field(default_factory=_by_section)
     """How well each section's candidates match, served or not."""
     learned_share: float = 0.0
+    withheld: str | None = None
+    """The method that was held back by lot. Nothing in the packet names it."""
     asked: str = ""
     """The request, less any preamble that many stored tasks share."""
 
@@ -121,6 +124,8 @@ def _is_servable(query: Query, each: Scored) -> bool:
     node = each.node
     if node.lane in (None, "past"):
         return False
+    if pitfall_keys.is_pitfall(node) and "named" not in each.parts:
+        return query.pitfalls and node.live and each.aptness >= each.bar
     is_caveat = node.kind == "objection" and node.targets("about")
     return not is_caveat or bool(query.filters.get("kind")) or query.strategy == "adversarial" or "named" in each.parts
 

@@ -63,6 +63,7 @@ def labels(hit: Hit) -> str:
     labels = [
         hit.outcome or hit.status or hit.kind,
         *_qualifiers(hit.record),
+        hit.claimed and "checked",
         hit.steer and f"steer {hit.steer}",
         track and (f"{track.successes}/{track.trials} succeeded" if track.trials else "untried"),
         hit.kind != "episode" and hit.support,

@@ -11,7 +11,7 @@ from hardwon.records.base import Id, Model, Name, Record, Scalar, Time, first_li
 from hardwon.records.checking import check_context, check_storable, explain
 from hardwon.records.conditions import Condition
 from hardwon.search import windows
-from hardwon.search.text import CHUNK
+from hardwon.search.text import CHUNK, words
 from hardwon.shell import recoveries
 
 Outcome = Literal["success", "failure", "partial", "unknown"]
@@ -24,6 +24,7 @@ Composition = Literal[
 Cost = dict[str, float]
 """Amounts by resource, such as tokens, seconds or usd."""
 _MOST_ERRORS = 5
+_MOST_TOLD = 12
 _LIST_ITEM = re.compile(
     r"^[ \t#]*+(?:(?:step|phase) \d+[:.)]?|\d+[.)]|[-*])[ \t]*+[-\u2013\u2014]?[ \t]*+(.*\S)",
     re.IGNORECASE | re.MULTILINE,
@@ -121,11 +122,23 @@ class Episode(Record):
     receipt: Id | None = None
     branch: Name | None = None
     commit: Name | None = Field(default=None, description="The commit that was checked out when it ended.")
+    changes: Literal["none", "committed", "uncommitted"] | None = Field(
+        default=None, description="Whether its work is in that commit, lay on top of it, or changed nothing."
+    )
 
     def attempted(self) -> list[str]:
         """Its actions by name, without arguments or results."""
         names = [a if isinstance(a, str) else _action_name(a) for a in self.actions]
         return [name for name in names if name] or [call.name for call in self.provenance.tool_invocations]
+
+    def blamed(self) -> list[str]:
+        """Of a failure's actions and commands, the three that its diagnosis says most of."""
+        if self.outcome not in ("failure", "partial") or not self.diagnosis:
+            return []
+        lines = [call.line for call in recoveries.calls_of(self.provenance.tool_invocations) if len(call.line) < 300]
+        said = set(words(self.diagnosis))
+        shared = {each: len(said.intersection(words(each))) for each in [*self.attempted(), *lines] if " " in each}
+        return sorted((each for each in shared if shared[each] >= 2), key=lambda each: -shared[each])[:3]
 
     def headline(self) -> str:
         if self.title or self.text or len(self.task) <= CHUNK:
@@ -137,10 +150,11 @@ class Episode(Record):
 
     def passages(self) -> list[str]:
         # The task stands alone and first, because recall learns from its vector.
-        account = "\n".join(filter(None, [self.title, self.text, self.diagnosis, self.rationale]))
+        told = [each for each in self.attempted() if " " in each and self.outcome in ("success", "unknown")]
+        account = "\n".join(filter(None, [self.title, self.text, self.diagnosis, self.rationale, *told[-_MOST_TOLD:]]))
         # It is also found by the errors that it met, which are never shown.
         met = dict.fromkeys(call.error for call in recoveries.calls_of(self.provenance.tool_invocations) if call.error)
-        return [text for text in (self.task, account, *list(met)[-_MOST_ERRORS:]) if text.strip()]
+        return [text for text in (self.task, account, *self.blamed(), *list(met)[-_MOST_ERRORS:]) if text.strip()]
 
 
 def _action_name(action: dict[str, JsonValue]) -> str:

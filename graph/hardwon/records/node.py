@@ -131,12 +131,13 @@ class Node:
     def slots(self) -> dict[str, str]:
         """Every key by which a store can find it."""
         derived = {"kind": self.kind, "author": self.state.author, "concern": self.concern}
-        derived["status"] = self.state.status if self.lane not in (None, "past") else None
+        status = "checked" if self.state.checked else self.state.status
+        derived["status"] = status if self.lane not in (None, "past") else None
         return self.keys | {slot: value for slot, value in derived.items() if value}
 
 
 _WITH_TEXT = {*KINDS, "note", "source"}
-KEYS = ("fingerprint", "family", "trial", "dated", "title", "pinned")
+KEYS = ("fingerprint", "family", "trial", "dated", "title", "pinned", "git_commit")
 EVER_PINNED = "yes"
 """The key stays when a record is unpinned, so that a recall as of an earlier time still finds it."""
 SLOTS = ("kind", "author", "concern", "status", *KEYS)

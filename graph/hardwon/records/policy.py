@@ -23,6 +23,12 @@ class Policy(Model):
         default=False,
         description="Promote a method as soon as it passes the gate. Its trust does not become `verified`.",
     )
+    holdout: float = Field(
+        default=0.0,
+        ge=0,
+        le=0.5,
+        description="The share of recalls from which the best method is held back by lot, to measure whether it helps.",
+    )
     trusted: list[Name] = Field(
         default=[], description="Domains, URL prefixes and paths whose content is not quarantined."
     )

@@ -126,6 +126,8 @@ class Authorship(Concern):
     hops: int | None = None
     restates: str | None = None
     drafted: bool = False  # consolidation wrote it
+    assigned_to: str | None = None  # on a draft, the actor who was asked to write it up
+    written_up: bool = False  # it is that actor's answer
     askers: IdSet = _EMPTY  # on a lacuna, the actors whose recalls it came of
 
 
@@ -163,6 +165,8 @@ class Trial(Concern):
     """On an episode."""
 
     outcome: Outcome | None = None
+    checked: bool = False  # CI or a person gave the outcome
+    claimed: Outcome | None = None  # what it was until then
     judgment: Judgment | None = None
     best: str | None = None  # the best episode of its trajectory so far
     surprise: float | None = None
@@ -194,7 +198,16 @@ class Progress(Concern):
     cursor: int = 0
     missed_until: str = ""
     llm_problem: LlmProblem | None = None
+    llm_said: str | None = None  # the note with the server's own message
     figures: Mapping[str, int] = _EMPTY
+
+
+class Tally(Concern):
+    """Of one command or one error in a project."""
+
+    runs: IdSet = _EMPTY  # the latest episodes in which the command failed, or the error was mended
+    worked: bool = False
+    pitfall: str | None = None
 
 
 class Admission(Concern):
@@ -215,6 +228,7 @@ class State(
     Review,
     Dispute,
     Progress,
+    Tally,
     Admission,
 ):
     pass

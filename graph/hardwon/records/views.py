@@ -109,6 +109,7 @@ class Stored(_FieldsOfAnyKind):
     conflicts: list[str] = Field(default=[], description="The ids of unsettled conflicts that it is part of.")
     track: TrackRecord | None = None
     outcome: Outcome | None = None
+    claimed: Outcome | None = Field(default=None, description="If its outcome was checked: what its author had said.")
     judgment: Judgment | None = None
     prediction_error: float | None = None
     novelty: float | None = None

@@ -60,11 +60,11 @@ def _unready(view: View, node: Node) -> Iterator[str]:
         total, runs = spent.get(tracks.resource_key(view, resource), (0, 1))
         if total / runs > limit:
             yield f"its mean {resource} is {total / runs:g}, over the profile's {limit:g}"
-    yield from (
-        f"it states no {name.replace('_', ' ')}"
-        for name in ("preconditions", "failure_modes")
-        if not getattr(method, name)
-    )
+    if not method.preconditions:
+        yield "it states no preconditions"
+    # A method that was distilled from successes has only its trials to say how it fails.
+    if not (method.failure_modes or node.state.drafted or node.state.written_up):
+        yield "it states no failure modes"
     yield from (
         f"it depends on {id}, which is not live"
         for id, each in view.many(node.targets("depends_on")).items()

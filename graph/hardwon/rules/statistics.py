@@ -1,7 +1,8 @@
 """Bounds and alarms that stay valid when they are looked at after every outcome."""
 
+from collections.abc import Sequence
 from functools import lru_cache
-from math import log
+from math import log, sqrt
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from hardwon.records.track import Track
 
 E_VALUE = 20  # by Ville's inequality, a bound is ever wrong with probability at most 1 in 20
 ALARM = 7.0
+LIKELY_GAIN = 0.2  # the size of difference for which the interval is narrowest
 _RATES = (np.arange(2000) + 0.5) / 2000
 _LOG_SUCCESS, _LOG_FAILURE = np.log(_RATES), np.log1p(-_RATES)
 _LOG_RATES_ABOVE = np.log(np.arange(len(_RATES), 0, -1))
@@ -40,3 +42,18 @@ def observe(track: Track, success: bool, watched: bool = True) -> None:
     fallen = 0.47 * track.usual
     step = log(fallen / track.usual) if success else log((1 - fallen) / (1 - track.usual))
     track.alarm = round(min(max(track.alarm + step, 0.0), 1.5 * ALARM), 4)  # the ceiling lets a mended method recover
+
+
+def difference(groups: Sequence[tuple[int, int, int, int]]) -> tuple[float, float, float]:
+    """The difference of two success rates, and its 95% interval. Each group has successes and trials on either side.
+
+    Groups are weighed as Mantel and Haenszel did. The interval is a normal mixture's, so it holds at every look.
+    """
+    weights = [n * m / (n + m) for _, n, _, m in groups]
+    gain = sum(weight * (a / n - b / m) for weight, (a, n, b, m) in zip(weights, groups, strict=True)) / sum(weights)
+    a, n, b, m = (sum(column) for column in zip(*groups, strict=True))
+    one, other = (a + 1) / (n + 2), (b + 1) / (m + 2)  # so that a few outcomes, all alike, do not look certain
+    variance = (one * (1 - one) * m + other * (1 - other) * n) / (n + m) / sum(weights)
+    spread = variance + LIKELY_GAIN**2
+    radius = sqrt(variance * spread / LIKELY_GAIN**2 * log(spread / variance * E_VALUE**2))
+    return round(gain, 4), round(max(-1.0, gain - radius), 4), round(min(1.0, gain + radius), 4)

@@ -43,6 +43,10 @@ def operational(node: Node) -> bool:
     return content.get("stage", "operational") == "operational" and not content.get("provenance", {}).get("synthetic")
 
 
+def is_checked(node: Node) -> bool:
+    return node.state.checked or node.state.access == "direct"
+
+
 def teaches(node: Node) -> bool:
     return counts(node) and node.live and node.state.outcome == "success" and operational(node)
 
@@ -100,7 +104,7 @@ def tally(view: Change, method: Node, track: Track, node: Node, first: bool) -> 
         track.trials += 1
         track.successes += success
         track.reporters[node.state.author] = track.reporters.get(node.state.author, 0) + success
-        track.checked += node.state.access == "direct"
+        track.checked += is_checked(node)
         for seen, value in ((track.tasks, task), (track.days, day)):
             if len(seen) < BREADTH_KEPT:
                 seen[view.key(value)[:4]] = True  # too short to reveal the task
@@ -172,7 +176,7 @@ def recount(change: Change, ids: Iterable[str]) -> None:
 
 def drawn_on(view: View, draft: Node) -> list[Node]:
     """The records that a draft was distilled from, and those linked to it since."""
-    if not draft.state.drafted:
+    if not (draft.state.drafted or draft.state.written_up):
         return []
     versions = view.walk([draft.id], ["supersedes"], inward=False)
     later = view.pointing_at([version.id for version in versions], "supports", "part_of")

@@ -30,6 +30,12 @@ _SHELLS = frozenset(("bash", "sh", "zsh"))
 _VERSION = re.compile(r"(?<=[a-z])\d+(\.\d+)*$")
 _PLAIN = re.compile(r"[A-Za-z][\w:-]*")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
+_DOCUMENT = re.compile(
+    r"""(?P<start><<-?\s*['"]?(?P<end>\w+)[^\n]*)\n.*?(?:^\s*(?P=end)$|\Z)""", re.DOTALL | re.MULTILINE
+)
+_TEST_RUNNER = re.compile(r"py\.?test|unittest|nose(tests)?|tox|nox|jest|vitest|mocha|rspec|(run_?)?tests?(\.\w+)?")
+_TAKE_FILES = frozenset("mkdir touch rm mv cp ln chmod".split())
+_ACTS = frozenset(("rm", "kill", "-delete", "chmod", "chown"))
 _INSTALLS = frozenset(("install", "add", "i", "get"))
 
 
@@ -81,7 +87,7 @@ class Step:
     @cached_property
     def subcommand(self) -> tuple[str, ...]:
         """Such as `push` in `git push`, and `run build` in `npm run build`."""
-        if "." in self.program or self.program == "pytest" or self.is_inline:
+        if "." in self.program or self.program in _TAKE_FILES or _TEST_RUNNER.fullmatch(self.program) or self.is_inline:
             return ()
         count = 2 if self.core[1:2] in (("run",), ("compose",)) else 1
         given = self.core[1 : 1 + count]
@@ -93,21 +99,42 @@ class Step:
         return self.program, *self.subcommand
 
     @cached_property
+    def runs_tests(self) -> bool:
+        return bool(_TEST_RUNNER.fullmatch(self.program)) or "test" in self.subcommand
+
+    @cached_property
     def marks(self) -> frozenset[str]:
         """How it is started: its goal, wrappers, variables' names, flags and packages, but no file that it works on."""
         before = self.words[: len(self.words) - len(self.core)]
-        marks = {*self.goal, self.core[0], *(word.partition("=")[0] for word in before if not word[:1].isdigit())}
+        marks = {
+            *self.goal,
+            self.core[0].removeprefix("./"),
+            *(word.partition("=")[0] for word in before if not word[:1].isdigit()),
+        }
         marks |= {word.partition("=")[0] for word in self.core if word.startswith("-")}
+        if self.program in _TAKE_FILES:  # the file is the whole point
+            return frozenset({self.program, *(word.rstrip("/") for word in self.core[1:] if word != "-p")})
         if self.subcommand[:1] and self.subcommand[0] in _INSTALLS:
             marks |= set(self.core[1:])
-        elif self.program in ("export", "source", ".", "unset") or self.subcommand == ("activate",):
+        elif self.program in ("cd", "export", "source", ".", "unset") or self.subcommand == ("activate",):
             marks |= {word.partition("=")[0] for word in self.core[1:]}
         return frozenset(marks)
+
+    @property
+    def handles_files(self) -> bool:
+        return self.program in _TAKE_FILES
+
+    @property
+    def enters_a_subfolder(self) -> bool:
+        return self.program == "cd" and len(self.core) == 2 and bool(re.match(r"(\./)?\w", self.core[1]))
 
     @cached_property
     def only_looks(self) -> bool:
         """Looking and editing change nothing about how the next command runs."""
-        if self.program in _LOOKING or not {"--version", "--help"}.isdisjoint(self.core):
+        is_own_script = self.program == "test" and self.core[0] != "test"  # such as bin/test
+        if self.program in ("xargs", "find") and not _ACTS.isdisjoint(self.core):
+            return False
+        if (self.program in _LOOKING and not is_own_script) or not {"--version", "--help"}.isdisjoint(self.core):
             return True
         return bool(self.subcommand) and self.subcommand[0] in _LOOKING_WITH.get(self.program, ())
 
@@ -145,7 +172,7 @@ def all_steps(line: str) -> tuple[Step, ...]:
     from tree_sitter import Parser
 
     found: list[Step] = []
-    for node in _commands(Parser(_bash()).parse(line[:LONGEST].encode(errors="replace")).root_node):
+    for node in _commands(Parser(_bash()).parse(without_documents(line)[:LONGEST].encode(errors="replace")).root_node):
         parts = [child for child in node.children if not child.type.endswith("redirect")]
         words = tuple(_word(part) for part in parts if part.text)
         if len(words) == 3 and _name(words[0]) in _SHELLS and words[1] in ("-c", "-lc"):
@@ -156,8 +183,15 @@ def all_steps(line: str) -> tuple[Step, ...]:
 
 
 def steps(line: str) -> list[Step]:
-    """Those that do something."""
-    return [step for step in all_steps(line) if not step.only_looks]
+    """Those that do something, with any move into a subfolder that comes before one."""
+    every = all_steps(line)
+    last = max((place for place, step in enumerate(every) if not step.only_looks), default=-1)
+    return [step for step in every[: last + 1] if not step.only_looks or step.enters_a_subfolder]
+
+
+def without_documents(line: str) -> str:
+    """Less the text of its here-documents, which is no part of what it does."""
+    return _DOCUMENT.sub(r"\g<start>\n\g<end>", line) if "<<" in line else line
 
 
 def command_of(arguments: Any) -> str:

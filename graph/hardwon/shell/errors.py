@@ -12,7 +12,8 @@ _ERROR = re.compile(
     | ^(?:[\w./-]+:\s)?(?:error|fatal|panic)(?:\[\w+\]|\sTS\d+)?: | ^\S+:\d+(?::\d+)?:\s(?:fatal\s)?error:
     | ^npm\s(?:ERR!|error)\s | ^\s?ERR_\w+ | ^make(?:\[\d+\])?:\s\*\*\* | ^E:\s | ^\[ERROR\]
     | :\s(?:command\s)?not\sfound$ | :\sNo\smodule\snamed\s | :\sPermission\sdenied | :\sbad\sinterpreter
-    | :\sNo\ssuch\sfile\sor\sdirectory$ | :\scannot\sexecute | ^Cannot\sconnect\sto\s | ^Segmentation\sfault""",
+    | :\sNo\ssuch\sfile\sor\sdirectory$ | :\scannot\sexecute | ^Cannot\sconnect\sto\s
+    | ^Error\sresponse\sfrom\s | ^Segmentation\sfault""",
     re.VERBOSE | re.IGNORECASE,
 )
 _SAYS_LITTLE = re.compile(
@@ -22,7 +23,7 @@ _SAYS_LITTLE = re.compile(
 )
 _FAILED_TEST = re.compile(
     r"\bAssertion(Failed)?Error\b|^E\s+assert\b|^FAILED \(failures=|^FAIL[: ]|^\s*--- FAIL"
-    r"|\b[1-9]\d* (failed|failing)\b|\bassertion\b.{0,40}\bfailed|^\s*Expected:? .*\n\s*(Received|Actual)",
+    r"|(?<![\w.:])[1-9]\d* (failed|failing)\b|\bassertion\b.{0,40}\bfailed|^\s*Expected:? .*\n\s*(Received|Actual)",
     re.MULTILINE,
 )
 _OWN_CODE = re.compile(r"\b(Syntax|Indentation|Tab|Name|UnboundLocal|Reference)Error\b|unexpected EOF|syntax error")
@@ -56,6 +57,10 @@ def signature(output: str, failed: bool = True) -> str:
     return " ".join(_VARYING.sub("_", line.removeprefix("E ")).split())[:200]
 
 
+def has_failed_test(output: str) -> bool:
+    return bool(_FAILED_TEST.search(_COLOUR.sub("", output[-_TAIL:])))
+
+
 def is_about_the_code(output: str) -> bool:
     """A failed assertion, or a slip in what was just written. An edit mends those, and they teach nothing."""
-    return bool(_FAILED_TEST.search(_COLOUR.sub("", output[-_TAIL:])) or _OWN_CODE.search(error_line(output)))
+    return has_failed_test(output) or bool(_OWN_CODE.search(error_line(output)))

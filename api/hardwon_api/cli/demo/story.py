@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from textwrap import fill
 
 import click
-from hardwon import Memory
+from hardwon import Memory, Provenance, ToolInvocation
 
 from hardwon_api.cli import display
 
@@ -53,6 +53,24 @@ def _a_method_is_learned(agent: Memory) -> Iterator[Scene]:
     yield Scene("Another report holds a password, which is masked before anything is stored.", dump.attempted())
 
 
+def _a_pitfall_is_learned(agent: Memory, ci: Memory) -> Iterator[Scene]:
+    calls = [
+        ToolInvocation(name="shell", arguments={"command": "pytest"}, error="bash: pytest: command not found"),
+        ToolInvocation(name="shell", arguments={"command": "uv run pytest"}, result="3 passed"),
+    ]
+    for task, commit in (("add a cart page", "c0ffee1"), ("mend the search", "c0ffee2")):
+        agent.report(None, "success", task=task, commit=commit, provenance=Provenance(tool_invocations=calls))
+    agent.consolidate()
+    pitfall = agent.check("pytest")[0]
+    yield Scene(
+        "Two runs record their shell calls, as the hooks of `hardwon init` do. The third is warned beforehand.",
+        [pitfall.title, pitfall.corrected_approach],
+    )
+    ci.judge(exit_code=0, commit="c0ffee1")
+    ci.judge(exit_code=1, commit="c0ffee2")
+    yield Scene("CI tests both commits. One fails, which overrules that report.", list(display.lines(ci.reporters())))
+
+
 def _a_curator_decides(curator: Memory) -> Iterator[Scene]:
     gate = curator.gate("rollback")
     curator.promote("rollback", reason="It passes the gate.")
@@ -94,6 +112,7 @@ def _scenes(memory: Memory) -> Iterator[Scene]:
     agent = memory.acting_as("deploy-bot", "agent")
     yield from _an_agent_works(agent)
     yield from _a_method_is_learned(agent)
+    yield from _a_pitfall_is_learned(agent, memory.acting_as("ci", "curator"))
     yield from _a_curator_decides(memory.acting_as("curator", "curator"))
     yield from _an_analyst_traces(memory.acting_as("analyst", "reader"))
 

@@ -9,7 +9,7 @@ from hardwon import credentials
 from hardwon.exchange.formats.chats import LONGEST_TASK
 from hardwon.records.base import ToolInvocation
 from hardwon.search import text
-from hardwon.shell import commands, errors, recoveries, safety
+from hardwon.shell import commands, errors, recoveries
 
 MOST_CALLS = 400
 _MOST_ACTIONS = 40
@@ -20,11 +20,20 @@ _FOLLOW_UP_TERMS = 3
 NOT_KEPT = "(not kept)"
 _FILE_TEXT = frozenset(("content", "new_string", "old_string", "edits", "new_source", "contents", "patch", "input"))
 _PRINTS_SECRETS = re.compile(r"token|secret|passw|credential|key|\benv\b|auth|login|vault|decrypt|base64|rand", re.I)
+_TAKES_SECRETS = re.compile(
+    r"(?<![\w/])(login|secrets?|passwd|password|htpasswd|from-literal|auth|unseal)(?![\w/.])", re.I
+)
+_OPAQUE = re.compile(r"(?<=[\s='\"])(?=[^\s='\"]*\d)(?=[^\s='\"]*[A-Za-z])[^\s='\"/-][^\s='\"/]{9,}(?=[\s'\"]|$)")
 _SECRET_TOOLS = frozenset(("op", "pass", "gopass", "sops", "bw", "doppler", "security", "gpg"))
 _PATCHED = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)$", re.MULTILINE)
 _URL = re.compile(r"""https?://[^\s"'<>`)\]]+""")
+WEB_SEARCH = "search:web"
+"""The source of what a search of the web said."""
+_BARE_ADDRESS = re.compile(r"(?:[a-z0-9-]+\.)+(?:[a-z]{2,}(?::\d+)?/|(?:com|org|net|io|dev|example)$)")
 _FETCHERS = re.compile(r"fetch|brows|navigate|scrape|crawl|url|open_page", re.IGNORECASE)
 _DOWNLOADERS = frozenset(("curl", "wget", "http", "https", "xh", "lynx", "w3m"))
+EDITS = re.compile(r"edit|write|patch|replace|delete", re.IGNORECASE)
+_EDITS_IN_SHELL = re.compile(r"\bsed -i|\bpatch\b|\btee\b|(?<![2&])> *(?!/dev/)[\w.]")
 _SKILL_FILE = re.compile(r"([\w.-]+)/SKILL\.md\b")
 
 
@@ -52,6 +61,12 @@ def files_of(arguments: Any) -> list[str]:
     return [each for each in named if isinstance(each, str)] + [path for p in patches for path in _PATCHED.findall(p)]
 
 
+def _without_secrets(command: str) -> str:
+    """Without what it writes to a file, and, if it deals in credentials, without any word that could be one."""
+    command = commands.without_documents(command)
+    return _OPAQUE.sub(credentials.MASK, command) if _TAKES_SECRETS.search(command) else command
+
+
 def _masked(arguments: dict[str, Any]) -> dict[str, Any]:
     """As a field of a record, so that no key of theirs is taken for one."""
     return dict(credentials.mask({"metadata": arguments})["metadata"])
@@ -60,7 +75,7 @@ def _masked(arguments: dict[str, Any]) -> dict[str, Any]:
 def _arguments(given: Any) -> dict[str, Any]:
     """Without the text of files, which is in the repository and may hold anything."""
     if command := commands.command_of(given):
-        return {"command": text.excerpt(_clean(command), _COMMAND_KEPT)}
+        return {"command": text.excerpt(_clean(_without_secrets(command)), _COMMAND_KEPT)}
     kept: dict[str, Any] = {"paths": [*map(_storable, files)]} if (files := files_of(given)) else {}
     for key, value in _masked(given).items() if isinstance(given, dict) else ():
         if isinstance(value, str | bool) and key not in _FILE_TEXT and value not in files and key != "command":
@@ -110,10 +125,12 @@ def pages_fetched(calls: Sequence[dict[str, Any]]) -> list[str]:
     found = []
     for call in (each for each in calls if "error" not in each):
         if command := commands.command_of(call["arguments"]):
-            said = [step.text for step in commands.all_steps(command) if step.program in _DOWNLOADERS]
+            downloads = (step for step in commands.all_steps(command) if step.program in _DOWNLOADERS)
+            said = [f"https://{word}" if _BARE_ADDRESS.match(word) else word for s in downloads for word in s.core[1:]]
         else:
             said = [*map(str, call["arguments"].values())] if _FETCHERS.search(call["name"]) else []
         found += [url.rstrip(".,;") for each in said for url in _URL.findall(each)]
+        found += [WEB_SEARCH] if re.search(r"web_?search", call["name"], re.IGNORECASE) else []
     return [url for url in dict.fromkeys(found) if not _is_local(url)][:50]
 
 
@@ -123,6 +140,15 @@ def _is_local(url: str) -> bool:
     except ValueError:
         return False
     return host in ("localhost", "::1", "0.0.0.0") or bool(re.fullmatch(r"127(\.\d+){3}|.*\.localhost", host))
+
+
+def paths_edited(calls: Sequence[dict[str, Any]]) -> list[str] | None:
+    """None if the turn only looked. An empty list if it ran commands, which may have changed anything."""
+    edits = [call for call in calls if EDITS.search(call["name"]) and "paths" in call["arguments"]]
+    lines = [call["arguments"].get("command", "") for call in calls]
+    if edits or any(commands.steps(line) or _EDITS_IN_SHELL.search(line) for line in filter(None, lines)):
+        return [path for call in edits for path in call["arguments"]["paths"]]
+    return None
 
 
 def skills_loaded(calls: Sequence[dict[str, Any]]) -> list[str]:
@@ -139,10 +165,14 @@ def skills_loaded(calls: Sequence[dict[str, Any]]) -> list[str]:
 def _lessons(calls: Sequence[recoveries.Call]) -> Iterator[str]:
     """In the agent's own commands alone. What they printed is no part of it."""
     for failure in recoveries.failures(calls):
-        failed, fixes = failure.call.culprit.text, failure.safe_fixes
-        if fixes and fixes == failure.fixes and len(fixes) <= 3 and len(failed) <= recoveries.LONGEST_STEP:
-            how = "as" if fixes[-1].goal == failure.call.culprit.goal and not fixes[1:] else "after"
+        failed, fixes = failure.call.culprit.text, failure.fixes
+        if not fixes or len(fixes) > 3 or len(failed) > recoveries.LONGEST_STEP:
+            continue
+        if all(map(recoveries.may_be_proposed, fixes)):
+            how = "as" if not fixes[1:] and recoveries.does_the_same(fixes[0], failure.call) else "after"
             yield f"`{failed}` failed, and worked {how} {', then '.join(f'`{step.text}`' for step in fixes)}."
+        else:
+            yield f"`{failed}` failed, and worked only after a risky command, which is not passed on. Ask the user."
 
 
 def _actions(invocations: Sequence[ToolInvocation]) -> Iterator[str]:
@@ -150,8 +180,7 @@ def _actions(invocations: Sequence[ToolInvocation]) -> Iterator[str]:
         if not (shell := recoveries.calls_of([each])):
             yield each.name
         elif not shell[0].failed:
-            usable = (step for step in shell[0].steps if len(step.text) <= recoveries.LONGEST_STEP)
-            yield from (step.text for step in usable if not safety.is_unsafe(step))
+            yield from (step.text for step in shell[0].steps if recoveries.may_be_proposed(step))
 
 
 def episode(task: str, calls: Sequence[dict[str, Any]], reply: str = "") -> dict[str, Any]:

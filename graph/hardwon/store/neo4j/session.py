@@ -47,6 +47,8 @@ def _properties(space: str, node: Node) -> dict[str, Any]:
         for key, value in node.raw.items()
         if isinstance(value, str) or (value and isinstance(value, list) and all(isinstance(v, str) for v in value))
     }
+    if native.get("outcome") != node.state.outcome:  # it was overruled, and the property gives the checked one
+        native.pop("outcome", None)
     return {
         **native,
         **{key: value for key, value in vars(node.state).items() if key in _NATIVE_STATE},

@@ -1,0 +1,99 @@
+"""The step that mattered: a command, flag or setting that reports in different words have verbatim in common."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+
+from hardwon.search import text
+
+Phrase = tuple[str, ...]
+LONGEST = 12  # tokens
+_TOKEN = re.compile(r"""[^\s,()"`]+\(?""")
+_ASSIGNMENT = re.compile(r"^([A-Za-z_][\w.-]*[=:(])")
+_CODE = re.compile(
+    r"^--?[A-Za-z]|\w[_.=*/]+[\w*]|[a-z][A-Z]|^[A-Z]{2}[A-Z_]+$|^[.\[]\w|\w=|::|\w\($|^[a-z]{3,}-[a-z]{4,}$"
+)
+_PROGRAMS = frozenset(
+    """git npm pnpm yarn npx node deno bun pip uv poetry conda python python3 cargo rustup go make cmake
+    mvn gradle docker podman kubectl helm terraform ansible aws gcloud az psql mysql redis-cli sqlite3
+    openssl ssh ssh-add rsync curl tar chmod chown ulimit systemctl apt apt-get brew bundle rails gem
+    composer dotnet set export xargs ffmpeg iconv""".split()
+)
+_ROUTINE = frozenset(
+    """test tests pytest vet lint eslint tsc mypy ruff shellcheck clippy check fmt commit add push pull
+    status diff log logs show describe get ps top exec inspect rollout apply plan build run up start
+    restart reload install -m -v -q -x -f -i -n -s -a -t -c -l -e -p -race ./... . readme ci api url
+    json yaml csv http https html css sql pr ok cli ui cpu id tls ssl dns db utc compose read-only
+    built-in""".split()
+)
+_JOINS = text.STOP_WORDS | {"again", "after", "before"}
+_ROUTINE_WORDS = frozenset(
+    text.words("""ran run rerun reran test tests suite pass passed passing green commit committed push pushed git
+    add status diff change changes fix fixed code file files read edit edited write wrote bash shell
+    grep glob look looked open opened npm pytest cargo go make check checked verify verified lint
+    again done all m q v apply patch update plan todo""")
+)
+
+
+@lru_cache(10_000)
+def tokens(step: str) -> Phrase:
+    """Without the punctuation of the sentence around them."""
+    found = (each.strip("'") if each.startswith("'") else each for each in _TOKEN.findall(step[:600]))
+    return tuple(filter(None, (each if set(each) <= set("./") else each.rstrip(".:;") for each in found)))
+
+
+def _is_telling(phrase: Phrase, place: int) -> bool:
+    token = phrase[place]
+    if token.casefold() in _ROUTINE or token in _PROGRAMS or token.endswith(("_id", "Id")):
+        return False
+    follows_a_program = place > 0 and phrase[place - 1] in _PROGRAMS and bool(text.words(token))
+    follows_a_flag = place > 1 and phrase[place - 1].startswith("-") and phrase[place - 2] in _PROGRAMS
+    return follows_a_program or follows_a_flag or bool(_CODE.search(token))
+
+
+def weight(phrase: Phrase, besides: Collection[str] = ()) -> int:
+    """The characters of its tokens that are neither prose nor routine."""
+    return sum(len(token) for place, token in enumerate(phrase) if token not in besides and _is_telling(phrase, place))
+
+
+def _phrases(step: str) -> Iterator[Phrase]:
+    found = tokens(step)
+    for start in range(len(found)):
+        yield from (found[start:end] for end in range(start + 1, min(len(found), start + LONGEST) + 1))
+        if (name := _ASSIGNMENT.match(found[start])) and name[1] != found[start]:
+            yield (name[1],)  # one setting, whatever its value
+
+
+def _is_bare(phrase: Phrase) -> bool:
+    """With no prose at its ends. A command may end in any argument, but not in a word such as "and"."""
+    if phrase[0] in _PROGRAMS:
+        return _is_telling(phrase, len(phrase) - 1) or phrase[-1].casefold() not in _JOINS
+    return _is_telling(phrase, 0) and _is_telling(phrase, len(phrase) - 1)
+
+
+@lru_cache(2000)
+def phrases(steps: tuple[str, ...]) -> frozenset[Phrase]:
+    return frozenset(phrase for step in steps for phrase in _phrases(step) if _is_bare(phrase) and weight(phrase) >= 3)
+
+
+def holds(step: str, key: Phrase) -> bool:
+    return key in phrases((step,))
+
+
+def shared(runs: Sequence[Sequence[str]], least: int = 2) -> Phrase:
+    """Of the phrases that so many runs have, one that most of them have, and then the most telling. It may be empty."""
+    each = [phrases(tuple(run)) for run in runs]
+    counts = {phrase: sum(phrase in other for other in each) for own in each for phrase in own}
+    common = sorted(phrase for phrase, count in counts.items() if count >= least)
+    return max(common, key=lambda phrase: (counts[phrase] * weight(phrase), len(phrase)), default=())
+
+
+def as_written(key: Phrase, steps: Sequence[str]) -> str:
+    """With the punctuation within it."""
+    pattern = r"""[\s,()"`']*""".join(map(re.escape, key))
+    return next((found[0].removesuffix("(") for step in steps if (found := re.search(pattern, step))), "")
+
+
+def is_routine(step: str) -> bool:
+    """Such as "Ran the tests" or `git commit`: every run does it, so it is worth telling no one."""
+    return set(text.words(step)) <= _ROUTINE_WORDS
