@@ -92,5 +92,6 @@ EDITABLE := --reinstall-package hardwon --editable
 .venv-models/installed: .venv-models/made $(PROJECT)
 	$(INSTALL) --python $(@D) $(EDITABLE) '.[models,dev]' && touch $@
 
-.venv-bench/installed: .venv-bench/made $(PROJECT) bench/requirements.txt
-	$(INSTALL) --python $(@D) $(EDITABLE) . --requirement bench/requirements.txt && touch $@
+.venv-bench/installed: .venv-bench/made $(PROJECT) bench/requirements.txt bench/overrides.txt
+	$(INSTALL) --python $(@D) $(EDITABLE) . --requirement bench/requirements.txt \
+		--overrides bench/overrides.txt && touch $@

@@ -21,6 +21,8 @@ from hardwon.search.embedding import Vectors
 POOL = 12
 RELATED = 0.27
 """The least cosine between the accounts of two reports that share a key."""
+LOOSE = 0.17
+"""The same for a third report, once two have made the key a family's."""
 CLOSE = 0.4
 LIKE_TASK = 0.3
 SAME_STEP = 0.45
@@ -30,6 +32,7 @@ SAME_STORY = 0.62
 """Where there is no key at all, between every two accounts."""
 _TELLING = 6
 _MOST_STEPS = 30
+_FULL_ACCOUNT = 4  # steps
 
 
 @dataclass(eq=False)
@@ -51,15 +54,21 @@ class Report:
         return self.view.calibration.stored(self.view.space.embedder(self.steps))
 
     def has(self, key: keys.Phrase) -> bool:
-        if key in keys.phrases(self.steps):
+        if any(keys.holds(step, key) for step in self.steps):
             return True
         whole = re.compile(rf"(?<![\w-]){re.escape(' '.join(key))}(?![\w-])")
         return any(whole.search(step) for step in self.steps)
 
-    def is_related(self, other: Report) -> bool:
+    def only_looked_with(self, key: keys.Phrase) -> bool:
+        """A report of several steps begins with how the fault was found, and ends with how the fix was checked."""
+        episode = self.attempt.episode
+        middle = [*self.steps[1:-1], episode.diagnosis]
+        return len(episode.attempted()) >= _FULL_ACCOUNT and not any(keys.holds(step, key) for step in middle)
+
+    def is_related(self, other: Report, least: float = RELATED) -> bool:
         """Runs that were captured whole share a project's usual commands, so their tasks must be alike too."""
         captured = any(each.attempt.episode.provenance.tool_invocations for each in (self, other))
-        return float(self.account @ other.account) >= RELATED and (not captured or self.task @ other.task >= LIKE_TASK)
+        return float(self.account @ other.account) >= least and (not captured or self.task @ other.task >= LIKE_TASK)
 
 
 @dataclass
@@ -111,15 +120,20 @@ def _shares_another_key(report: Report, family: Family) -> bool:
     return any(keys.weight(key, besides=family.key) >= _TELLING for key in own)
 
 
+def _joins(report: Report, key: keys.Phrase, members: list[Report]) -> bool:
+    least = LOOSE if keys.weight(key) >= _TELLING and not report.only_looked_with(key) else RELATED
+    return report.has(key) and any(report.is_related(each, least) for each in members)
+
+
 def _grown(key: keys.Phrase, pair: list[Report], free: list[Report], needed: int) -> Family:
     """With all that have the key, and then with those that agree best until there are enough."""
-    others = [each for each in free if each not in pair and any(map(each.is_related, pair))]
-    family = Family(key, [*pair, *(each for each in others if each.has(key))])
+    others = [each for each in free if each not in pair]
+    family = Family(key, [*pair, *(each for each in others if _joins(each, key, pair))])
     if (missing := needed - len(family.members)) > 0:
         scores = {
             each: 2.0 if _shares_another_key(each, family) else _says_the_same(each, family)
             for each in others
-            if each not in family.members
+            if each not in family.members and any(map(each.is_related, pair))
         }
         family.members += sorted(filter(scores.__getitem__, scores), key=lambda each: -scores[each])[:missing]
         family.key = keys.shared([each.steps for each in family.members])
@@ -131,7 +145,8 @@ def _keyed(pool: list[Report], needed: int) -> Iterator[Family]:
     pairs = [(keys.shared([a.steps, b.steps]), [a, b]) for a, b in combinations(pool, 2) if a.is_related(b)]
     free = list(pool)
     for key, pair in sorted((each for each in pairs if each[0]), key=lambda each: -keys.weight(each[0])):
-        if all(each in free for each in pair):
+        incidental = all(each.only_looked_with(key) for each in pair) and not pair[0].is_related(pair[1], SAME_STORY)
+        if all(each in free for each in pair) and not incidental:
             family = _grown(key, pair, free, needed)
             free = [each for each in free if each not in family.members]
             yield family
@@ -157,7 +172,7 @@ def belongs(own: Report, members: list[Report]) -> bool:
     key = keys.shared([each.steps for each in members])
     if not key:
         return len(members) > 1 and all(own.account @ each.account >= SAME_STORY for each in members)
-    return own.has(key) and any(own.is_related(each) for each in members)
+    return _joins(own, key, members)
 
 
 def _general(step: str, others: Sequence[Report]) -> str:
@@ -183,10 +198,11 @@ def method(family: Family, failures: Sequence[Attempt]) -> dict[str, Any]:
             steps.append(_general(step, others))
     central = max(members, key=lambda each: sum(float(each.task @ other.task) for other in members))
     attempts = [each.attempt for each in members]
+    key = keys.as_written(family.key, [step for each in (typical, *others) for step in each.steps])
     return {
         "kind": "method",
         "title": actions.clipped(_general(central.attempt.episode.headline(), []), 120),
-        "text": f"The step that mattered: {key}" if (key := keys.as_written(family.key, typical.steps)) else "",
+        "text": f"The step that mattered: {key}" if key else "",
         "steps": steps,
         **composing.circumstances(attempts, failures),
         "provenance": {"contribution": f"What {len(members)} successful episodes share."},
