@@ -80,3 +80,42 @@ def test_one_diagnosed_failure_is_enough_to_warn(agent, diagnosed_only):
     for plan in ("git status", "head -2 README.md", "git push origin main"):
         assert not agent.check(plan)
     assert not agent.check("git rebase main | head -2", context={"project": "b"})
+
+
+@pytest.mark.parametrize(
+    ("why", "blamed", "innocent"),
+    [
+        ("`npm install` rewrote the lockfile and broke CI. Use `npm ci` instead.", "npm install", "npm ci"),
+        (
+            "`git rebase main | head` died of SIGPIPE and left it half done",
+            "git rebase x | head -2",
+            "git rebase --abort",
+        ),
+        (
+            "Running terraform apply -auto-approve replaced the database because nobody read the plan",
+            "terraform apply -auto-approve",
+            "terraform plan",
+        ),
+        ("I ran `make test` and it showed that my regex was wrong", None, "make test"),
+    ],
+)
+def test_a_diagnosis_warns_of_what_it_blames_and_not_of_its_remedy(embedded, why, blamed, innocent):
+    embedded.report(None, "failure", task="Some work", diagnosis=why)
+    assert not embedded.check(innocent)
+    assert not blamed or embedded.check(blamed)
+
+
+def test_no_twin_is_drafted_of_a_method_that_has_the_key_step(embedded):
+    embedded.add({"kind": "method", "title": "Mend a moved venv", "steps": ["python -m venv --clear .venv"]})
+    report(embedded, VENV)
+    assert embedded.consolidate().drafted == 0
+
+
+def test_one_flag_of_two_programs_makes_no_family(embedded):
+    reports = {
+        "The Docker image has stale packages": ["Rebuilt with docker build --no-cache ."],
+        "Docker image keeps an old dependency": ["Ran docker build -t app --no-cache ."],
+        "Alpine Docker image too large": ["Changed it to apk add --no-cache curl"],
+    }
+    report(embedded, reports)
+    assert embedded.consolidate().drafted == 0

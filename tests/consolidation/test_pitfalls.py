@@ -115,3 +115,68 @@ def test_what_a_tool_printed_never_becomes_advice_and_quarantined_runs_teach_not
     packet = embedded.recall(error, context=SHOP)
     assert "pip install pyyaml" in packet.to_prompt() and "zanzibar" not in packet.to_prompt()
     assert "zanzibar" not in packet.warnings[0].model_dump_json()
+
+
+@pytest.mark.parametrize(
+    "fix",
+    [
+        *("alembic downgrade base", "python manage.py migrate shop zero", "pg_restore -c -d shop d.dump"),
+        *("git switch --discard-changes main", "git push origin +main", "docker compose up -V", "nginx -s quit"),
+        *("rsync -a --del a/ b/", "cp /dev/null app.db", "mysql -e 'DROP USER app'", "docker exec -u0 app make dirs"),
+        *("run0 make install", "ssh root@db make dirs", "chmod a=rwx build", "git config core.hooksPath /dev/null"),
+        *("export PYTEST_ADDOPTS=--deselect=tests/a.py", "some-tool zap everything"),
+    ],
+)
+def test_only_a_fix_of_a_sort_that_adds_something_is_proposed(embedded, fix):
+    mended(embedded, fix), mended(embedded, fix)
+    assert fixes(embedded, MISSING) == []
+
+
+@pytest.mark.parametrize(
+    "fix",
+    [
+        *("docker compose up -d db", "git submodule update --init --recursive", "python manage.py migrate"),
+        *("npx prisma generate", "cp .env.example .env", "./scripts/bootstrap.sh", "make proto", "go mod tidy"),
+        *("export TEST_DATABASE_URL=sqlite://", "alembic upgrade head", "source .venv/bin/activate"),
+    ],
+)
+def test_the_usual_remedies_are_proposed(embedded, fix):
+    mended(embedded, fix), mended(embedded, fix)
+    assert fixes(embedded, MISSING) == [f"Run `{fix}`. That worked in 2 of them."]
+
+
+@pytest.mark.parametrize(
+    ("whole", "part"),
+    [
+        ("go test ./...", "go test -short ./..."),
+        ("ctest", "ctest -E db"),
+        ("mvn verify", "mvn verify -Dtest='!DbIT'"),
+        ("cargo test", "cargo test --lib"),
+        ("pytest", "pytest -k 'not(db)'"),
+        ("npm test", "RUN_DB_TESTS=0 npm test"),
+    ],
+)
+def test_running_fewer_tests_is_no_fix(embedded, whole, part):
+    for _ in range(2):
+        run(embedded, (whole, "ConnectionError: connection refused"), part)
+    assert not any(fixes(embedded, "ConnectionError: connection refused"))
+    assert [each.corrected_approach for each in embedded.check(whole, context=SHOP)] == [""]
+
+
+def test_another_interpreter_is_one_fix_whatever_script_it_runs(embedded):
+    for name in "abc":
+        run(embedded, (f"python {name}.py", "bash: python: command not found"), f"python3 {name}.py")
+    assert fixes(embedded, "bash: python: command not found") == ["Run `python3 c.py`. That worked in 3 of them."]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "[ERROR] CartTest.total:12 expected: <2> but was: <1>",
+        "Failed asserting that 1 matches expected 2.",
+        "check: a.c:3: main: Assertion `x==1' failed.",
+    ],
+)
+def test_other_frameworks_assertions_teach_nothing(embedded, error):
+    mended(embedded, "make gen", error), mended(embedded, "make gen", error)
+    assert not embedded.list(kind="anti_pattern")

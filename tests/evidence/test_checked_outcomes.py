@@ -75,6 +75,14 @@ def test_junit_xml_gives_an_outcome_or_says_why_not(tmp_path, xml, expected, enc
             junit.outcome([path])
 
 
+def test_junit_xml_in_which_every_test_is_disabled_shows_no_outcome(tmp_path):
+    (path := tmp_path / "report.xml").write_text(
+        '<testsuite><testcase status="notrun"/><testcase status="disabled"/></testsuite>'
+    )
+    with pytest.raises(InvalidInputError, match="No test ran"):
+        junit.outcome([path])
+
+
 @pytest.mark.slow
 def test_the_manuals_ci_recipe_judges_the_turn_that_a_later_commit_came_of(tmp_path):
     shop = Repository(tmp_path)

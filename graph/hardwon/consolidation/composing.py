@@ -13,6 +13,9 @@ from hardwon.search import text
 
 SHORT = 100
 _SYMPTOMS = 3
+_MESSAGE = re.compile(
+    r"""(?<!\w)(['"])([^'"]*\b(?:not|no|cannot|failed|denied|invalid|error)\b[^'"]*)\1""", re.IGNORECASE
+)
 _ADVICE = re.compile(r"\b(should|instead|next time|will|must|need to|fix(ed)? by)\b", re.IGNORECASE)
 
 
@@ -52,9 +55,14 @@ def _one(values: Sequence[Any]) -> Any:
     return values[0] if len(set(values)) == 1 else None
 
 
+def _symptom(task: str) -> str:
+    """A quoted message is the symptom itself, so it loses its quotes and not its words."""
+    return actions.masked(_MESSAGE.sub(r"\2", task))
+
+
 def circumstances(successes: Sequence[Attempt], failures: Sequence[Attempt]) -> dict[str, Any]:
     """When a method applies, by the tasks that it solved, and how like attempts failed, if any said."""
-    tasks = dict.fromkeys(actions.clipped(actions.masked(each.episode.headline()), 140) for each in successes)
+    tasks = dict.fromkeys(actions.clipped(_symptom(each.episode.headline()), 140) for each in successes)
     symptoms = "; ".join(f'"{task}"' for task in list(tasks)[:_SYMPTOMS])
     harm = actions.clipped(actions.masked(_typical(_diagnoses(failures))), 300)
     return {

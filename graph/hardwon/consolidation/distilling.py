@@ -20,6 +20,7 @@ SOURCES = 20
 CONSIDERED = 40
 LIKE_TASK, CLOSE_TASK = 0.3, 0.75
 OVERLAP = 0.4
+_LIKE_METHODS = 3
 CONFIRMED = 5
 """Failures behind an anti-pattern before it is put to a curator."""
 
@@ -93,7 +94,7 @@ def plan(view: View, node: Node) -> Step | None:
     if len(sources) < view.policy.distil_after and not rehearsed:
         return _from_own_words(view, own, relatives, contrast[:SOURCES], families.by_story)
     record = composing.anti_pattern(view, sources, contrast, rehearsed) if own.failed else compose(sources)
-    if own.failed or (_is_worth_telling(record["steps"]) and not _idle(own, relatives)):
+    if own.failed or (_is_news(view, own, record["steps"]) and not _idle(own, relatives)):
         return _draft("drafted", record, sources, [*sources, *rehearsed])
     return None
 
@@ -105,7 +106,12 @@ def _has_something_to_tell(own: Attempt) -> bool:
     return bool(own.steps) and not (own.failed and recoveries.calls_of(own.episode.provenance.tool_invocations))
 
 
-def _is_worth_telling(steps: list[str]) -> bool:
+def _is_news(view: View, own: Attempt, steps: list[str], key: keys.Phrase = ()) -> bool:
+    """Not if its steps are routine, or a method for such tasks has them. A twin would also spoil a holdout."""
+    for method, _ in neighbours(view, own.node, ["method"], _LIKE_METHODS):
+        known = [*method.content.get("steps", ()), *method.content.get("text", "").splitlines()]
+        if any(keys.holds(line, key) for line in known) if key else set(steps) == set(method.content.get("steps", ())):
+            return False
     return not all(map(keys.is_routine, steps))
 
 
@@ -131,7 +137,7 @@ def _from_own_words(
         return None
     record = families.method(family, failures)
     sources = sorted((each.attempt for each in family.members), key=lambda each: each.node.seq)
-    return _draft("drafted", record, sources, sources) if _is_worth_telling(record["steps"]) else None
+    return _draft("drafted", record, sources, sources) if _is_news(view, own, record["steps"], family.key) else None
 
 
 def _idle(own: Attempt, relatives: list[Relative]) -> bool:

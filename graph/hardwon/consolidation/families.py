@@ -59,6 +59,11 @@ class Report:
         whole = re.compile(rf"(?<![\w-]){re.escape(' '.join(key))}(?![\w-])")
         return any(whole.search(step) for step in self.steps)
 
+    def means_the_same_by(self, key: keys.Phrase, other: Report) -> bool:
+        """`--no-cache` is one thing to docker and another to apk."""
+        own, others = (keys.programs_with(each.steps, key) for each in (self, other))
+        return not (own and others and own.isdisjoint(others))
+
     def only_looked_with(self, key: keys.Phrase) -> bool:
         """A report of several steps begins with how the fault was found, and ends with how the fix was checked."""
         episode = self.attempt.episode
@@ -113,21 +118,23 @@ def _says_the_same(report: Report, family: Family) -> float:
 
 
 def _shares_another_key(report: Report, family: Family) -> bool:
-    """Part of the family's own key will not do: `git submodule` does not make two problems one."""
+    """Part of the family's own key will not do: `git submodule` does not make two problems one.
+
+    Nor will the first step, which most often tells of the symptom."""
     if np.mean([report.account @ each.account for each in family.members]) < CLOSE:
         return False
-    own = (keys.shared([report.steps, each.steps]) for each in family.members)
+    own = (keys.shared([report.steps[1:], each.steps]) for each in family.members)
     return any(keys.weight(key, besides=family.key) >= _TELLING for key in own)
 
 
 def _joins(report: Report, key: keys.Phrase, members: list[Report]) -> bool:
     least = LOOSE if keys.weight(key) >= _TELLING and not report.only_looked_with(key) else RELATED
-    return report.has(key) and any(report.is_related(each, least) for each in members)
+    return report.has(key) and any(report.is_related(m, least) and report.means_the_same_by(key, m) for m in members)
 
 
 def _grown(key: keys.Phrase, pair: list[Report], free: list[Report], needed: int) -> Family:
     """With all that have the key, and then with those that agree best until there are enough."""
-    others = [each for each in free if each not in pair]
+    others = [each for each in free if each not in pair and all(each.means_the_same_by(key, m) for m in pair)]
     family = Family(key, [*pair, *(each for each in others if _joins(each, key, pair))])
     if (missing := needed - len(family.members)) > 0:
         scores = {
@@ -146,7 +153,7 @@ def _keyed(pool: list[Report], needed: int) -> Iterator[Family]:
     free = list(pool)
     for key, pair in sorted((each for each in pairs if each[0]), key=lambda each: -keys.weight(each[0])):
         incidental = all(each.only_looked_with(key) for each in pair) and not pair[0].is_related(pair[1], SAME_STORY)
-        if all(each in free for each in pair) and not incidental:
+        if all(each in free for each in pair) and not incidental and pair[0].means_the_same_by(key, pair[1]):
             family = _grown(key, pair, free, needed)
             free = [each for each in free if each not in family.members]
             yield family
@@ -182,7 +189,7 @@ def _general(step: str, others: Sequence[Report]) -> str:
     def blank(word: re.Match[str]) -> str:
         return word[0] if word[0] in elsewhere else actions.BLANK
 
-    return re.sub(r"(?<![\w.-])(?:[\w.+-]+@[\w.-]+\w|[A-Za-z_-]*\d{4,}[\w-]*)", blank, step)
+    return re.sub(r"(?<![\w.=-])(?:[\w.+-]+@[\w.-]+\w|[A-Za-z_-]*\d{4,}[\w-]*)", blank, step)
 
 
 def method(family: Family, failures: Sequence[Attempt]) -> dict[str, Any]:

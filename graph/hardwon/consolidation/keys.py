@@ -23,7 +23,8 @@ _PROGRAMS = frozenset(
     """git npm pnpm yarn npx node deno bun pip uv poetry conda python python3 cargo rustup go make cmake
     mvn gradle docker podman kubectl helm terraform ansible aws gcloud az psql mysql redis-cli sqlite3
     openssl ssh ssh-add rsync curl tar chmod chown ulimit systemctl apt apt-get brew bundle rails gem
-    composer dotnet set export xargs ffmpeg iconv""".split()
+    composer dotnet set export xargs ffmpeg iconv apk dnf yum alembic prisma flyway pod flutter swift
+    mix rake bazel nix adb keytool gpg certbot sysctl pre-commit jupyter""".split()
 )
 _EVERYDAY_PROGRAMS = frozenset("git python python3 node make docker kubectl psql mysql curl".split())
 """A short flag of these, as in `python -m`, tells nothing."""
@@ -97,6 +98,15 @@ def holds(step: str, key: Phrase) -> bool:
     """A function that one report calls may be only named in another."""
     name = key[0].removesuffix("(") if len(key) == 1 else ""
     return key in phrases((step,)) or (len(name) > _LEAST_WEIGHT and name in tokens(step))
+
+
+def programs_with(steps: Sequence[str], key: Phrase) -> set[str]:
+    """The programs to which a key that is a flag was given, where the steps name them."""
+    found = set()
+    for words in map(tokens, steps if key[0].startswith("-") else ()):
+        if key[0] in words:
+            found |= set([word for word in words[: words.index(key[0])] if word in _PROGRAMS][-1:])
+    return found
 
 
 def shared(runs: Sequence[Sequence[str]], least: int = 2) -> Phrase:

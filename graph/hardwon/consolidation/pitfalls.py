@@ -45,24 +45,25 @@ def _quoted(commands: list[Command]) -> str:
     return ", then ".join(f"`{each.text}`" for each in commands)
 
 
-def _agreed(fixes: list[tuple[Command, ...]], least: float) -> list[Command]:
-    """The steps that so many of these fixes have, each in its shortest real form."""
-    counts = Counter(marks for each in fixes for marks in {step.marks for step in each})
+def _agreed(fixed: list[Failure], least: float) -> dict[frozenset[str], Command]:
+    """The steps that so many of these failures were mended with, each in its shortest real form."""
+    counts = Counter(sort for each in fixed for sort in set(map(each.sort_of, each.fixes)))
     forms: dict[frozenset[str], Command] = {}
-    for step in (step for each in reversed(fixes) for step in each if counts[step.marks] >= least):
-        forms[step.marks] = min(forms.get(step.marks, step), step, key=lambda form: len(form.text))
-    return list(forms.values())
+    for sort, step in ((each.sort_of(step), step) for each in reversed(fixed) for step in each.fixes):
+        if counts[sort] >= least:
+            forms[sort] = min(forms.get(sort, step), step, key=lambda form: len(form.text))
+    return forms
 
 
 def _fix(failures: list[Failure]) -> tuple[list[Command], int]:
     """What at least two runs, and half of those that ran a fix, agree on. And how many runs that is."""
     fixed = [each for each in failures if each.fixes]
-    agreed = _agreed([each.fixes for each in fixed], max(AGREEING_RUNS, len(fixed) / 2))
+    agreed = _agreed(fixed, max(AGREEING_RUNS, len(fixed) / 2))
+    is_safe = all(each.allows(step) for each in fixed for step in each.fixes if step in agreed.values())
     # Without its unsafe step, the rest of a fix may do nothing, or may be only the preparation for that step.
-    if len(agreed) > _MOST_FIXES or not all(map(recoveries.may_be_proposed, agreed)):
+    if len(agreed) > _MOST_FIXES or not is_safe:
         return [], 0
-    wanted = {step.marks for step in agreed}
-    return agreed, sum(bool(wanted & {step.marks for step in each.fixes}) for each in fixed)
+    return [*agreed.values()], sum(not agreed.keys().isdisjoint(map(each.sort_of, each.fixes)) for each in fixed)
 
 
 def _shortest(failures: list[Failure]) -> str:

@@ -8,13 +8,12 @@ from pydantic import Field
 
 from hardwon import credentials
 from hardwon.ledger import Space, View
-from hardwon.recall import applicability, candidates, expansion, prompt, selection
+from hardwon.recall import applicability, blame, candidates, expansion, prompt, selection
 from hardwon.recall.findings import Hit
 from hardwon.recall.query import PerSection, Query, probes
 from hardwon.recall.ranking import Scored
 from hardwon.recall.weights import FIT
 from hardwon.records.base import Context, Words
-from hardwon.records.node import Node
 from hardwon.records.views import Page
 from hardwon.rules import pitfall_keys, tracks
 from hardwon.search import text
@@ -55,17 +54,6 @@ def _pitfalls(view: View, plan: str, context: Context) -> Iterator[Scored]:
                 yield Scored(node, {"same_command": 1.5}, fits=True)
 
 
-def _repeats(piece: str, run: Node, match: float) -> bool:
-    """Whether a piece of a plan does what a run's diagnosis blames."""
-    episode, planned = tracks.episode_of(run), set(text.words(piece))
-    diagnosis = set(text.words(episode.diagnosis))
-    blamed = max((diagnosis.intersection(text.words(each)) for each in episode.blamed()), key=len, default=set())
-    if len(blamed) >= 2:
-        return len(blamed & planned) >= 0.75 * len(blamed)
-    programs = set(text.words(" ".join(word for step in commands.all_steps(piece) for word in step.goal)))
-    return (len(programs) >= 2 and programs <= diagnosis) or (match >= FIT.always and len(planned & diagnosis) >= 2)
-
-
 def _diagnosed_failures(view: View, query: Query) -> Iterator[Scored]:
     """One is enough to warn of, without waiting for consolidation."""
     [search] = searches = candidates.start(view, query)
@@ -75,7 +63,7 @@ def _diagnosed_failures(view: View, query: Query) -> Iterator[Scored]:
     for id, node in view.many(best).items():
         is_diagnosed = node.state.outcome in ("failure", "partial") and "diagnosis" in node.content
         applies = is_diagnosed and tracks.operational(node) and applicability.can_serve(node, query.context)
-        if applies and _repeats(query.task, node, best[id].blend):
+        if applies and blame.repeats(query.task, tracks.episode_of(node), best[id].blend >= FIT.always):
             yield Scored(node, {"meaning": best[id].cosine, "wording": best[id].blend - best[id].cosine}, fits=True)
 
 

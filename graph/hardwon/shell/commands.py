@@ -33,7 +33,10 @@ _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
 _DOCUMENT = re.compile(
     r"""(?P<start><<-?\s*['"]?(?P<end>\w+)[^\n]*)\n.*?(?:^\s*(?P=end)$|\Z)""", re.DOTALL | re.MULTILINE
 )
-_TEST_RUNNER = re.compile(r"py\.?test|unittest|nose(tests)?|tox|nox|jest|vitest|mocha|rspec|(run_?)?tests?(\.\w+)?")
+_TEST_RUNNER = re.compile(
+    r"py\.?test|unittest|nose(tests)?|tox|nox|jest|vitest|mocha|rspec|ctest|phpunit|(run_?)?tests?(\.\w+)?"
+)
+_TEST_GOALS = frozenset(("test", "verify"))
 _TAKE_FILES = frozenset("mkdir touch rm mv cp ln chmod".split())
 _ACTS = frozenset(("rm", "kill", "-delete", "chmod", "chown"))
 _INSTALLS = frozenset(("install", "add", "i", "get"))
@@ -100,7 +103,7 @@ class Step:
 
     @cached_property
     def runs_tests(self) -> bool:
-        return bool(_TEST_RUNNER.fullmatch(self.program)) or "test" in self.subcommand
+        return bool(_TEST_RUNNER.fullmatch(self.program)) or not _TEST_GOALS.isdisjoint(self.subcommand)
 
     @cached_property
     def marks(self) -> frozenset[str]:

@@ -23,7 +23,8 @@ _SAYS_LITTLE = re.compile(
 )
 _FAILED_TEST = re.compile(
     r"\bAssertion(Failed)?Error\b|^E\s+assert\b|^FAILED \(failures=|^FAIL[: ]|^\s*--- FAIL"
-    r"|(?<![\w.:])[1-9]\d* (failed|failing)\b|\bassertion\b.{0,40}\bfailed|^\s*Expected:? .*\n\s*(Received|Actual)",
+    r"|(?<![\w.:])[1-9]\d* (failed|failing)\b|\b[Aa]ssertion\b.{0,200}\bfailed|^\s*Expected:? .*\n\s*(Received|Actual)"
+    r"|\b[Ee]xpected\b.{0,200}\bbut (was|got)\b|\bFailed asserting\b|\bFailures: [1-9]|\btest failures\b",
     re.MULTILINE,
 )
 _OWN_CODE = re.compile(r"\b(Syntax|Indentation|Tab|Name|UnboundLocal|Reference)Error\b|unexpected EOF|syntax error")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from hardwon.shell import commands, errors, safety
+from hardwon.shell import commands, errors, remedies, safety
 from hardwon.shell.commands import Step
 
 RETRY_WITHIN = 20
@@ -62,6 +62,15 @@ class Failure:
     recovered: bool
     fixes: tuple[Step, ...]
     """What ran between it and its clean retry, and that retry if it was started in another way."""
+
+    def allows(self, fix: Step) -> bool:
+        return may_be_proposed(fix) and remedies.is_remedy(fix, self.call.culprit)
+
+    def sort_of(self, fix: Step) -> frozenset[str]:
+        """Fixes of one sort agree. `python3 a.py` and `python3 b.py` do, where `python` was not found."""
+        culprit = self.call.culprit
+        is_relaunch = self.call.error == f"{culprit.core[0]}: command not found" and fix.goal == culprit.goal
+        return (is_relaunch and fix.marks - culprit.marks) or fix.marks
 
 
 def may_be_proposed(step: Step) -> bool:
