@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 
 import numpy as np
-from hardwon.exchange.formats import chats
+from hardwon.exchange.formats import conversations
 from hardwon.recall.showing import body
 from hardwon.recall.token_count import tokens
 
@@ -24,7 +24,10 @@ def _offers(top, nearest):
     return {
         "top method": (text, steps),
         "top method, with its optional steps": (text, steps + optional),
-        "nearest successful episode": (json.dumps(nearest["messages"]), next(chats.records(nearest))["actions"]),
+        "nearest successful episode": (
+            json.dumps(nearest["messages"]),
+            next(conversations.rows("", nearest)).record["actions"],
+        ),
     }
 
 
@@ -37,7 +40,7 @@ def taubench(location, splits=60):
         won = [run for run in seen if run["success"]]
         vectors = model([run["task"] for run in won])
         with scratch(location) as memory:
-            memory.add_many(record for run in seen for record in chats.records(run))
+            memory.add_many(row.record for run in seen for row in conversations.rows("", run))
             memory.consolidate()
             drafts = memory.list(kind="method")
             leaks += sum(bool(re.search(r"\d{3}|[A-Z0-9]{6}", step)) for draft in drafts for step in draft.steps)

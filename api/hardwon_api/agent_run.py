@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from hardwon import HardwonError
-from hardwon.exchange.formats import chats
+from hardwon.exchange.formats import runs
 from hardwon.ledger import new_id
 from hardwon.records.base import Context
 from hardwon.records.kinds import Outcome
@@ -29,7 +29,7 @@ class Recalled(TypedDict):
 
 
 def invocation(name: str, arguments: Any, output: Any, failed: bool) -> dict[str, Any]:
-    return chats.invocation(name, arguments) | {"error" if failed else "result": excerpt(chats.prose(output) or output)}
+    return runs.invocation(name, arguments) | {"error" if failed else "result": excerpt(runs.prose(output) or output)}
 
 
 def tool(memory: Verbs, name: str, refusal: Callable[[str], Exception]) -> Callable[..., str]:
@@ -51,7 +51,7 @@ class Runs:
     max_tokens: int
 
     def recall(self, asked: str) -> Recalled | None:
-        if not (task := excerpt(asked, chats.LONGEST_TASK)).strip():
+        if not (task := excerpt(asked, runs.LONGEST_TASK)).strip():
             return None
         packet = self.memory.recall(task, context=self.context, unasked=True)
         prompt = "\n".join([packet.to_prompt(self.max_tokens), *([CITE] if packet.methods else [])])
@@ -63,7 +63,7 @@ class Runs:
     ) -> None:
         """Being shown a method is not using it: only one that the model cited earns or loses by the outcome."""
         said = "\n".join(replies)
-        episode = chats.episode(run["task"], "", calls, None)
+        episode = runs.episode(run["task"], "", calls, None)
         details: Any = {
             "provenance": episode["provenance"],
             "links": [{"type": "used", "to": id} for id in run["methods"] if f"[{id}]" in said],

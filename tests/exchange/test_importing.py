@@ -76,7 +76,7 @@ def test_files_as_people_save_them_give_the_same_record(load, embedded, name, co
         ),
         ("a.yaml", "title: !!python/object/apply:os.getcwd []", "not YAML"),
         ("a.json", json.dumps({"title": "x", "preconditions": ["y"] * 20_001}), "over 20,000 items"),
-        ("a.xlsx", "x", "Save it as"),
+        ("a.docx", "x", "Save it as"),
     ],
     ids=lambda value: value[:24],
 )

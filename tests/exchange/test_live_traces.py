@@ -33,7 +33,7 @@ ROOT = span(1, task="Book a flight")
 def send(agent, *batches):
     for batch in batches:
         document = {"resourceSpans": [{"scopeSpans": [{"spans": batch}]}]}
-        assert not live_traces.receive(agent.space, otel.spans(document))
+        assert not live_traces.receive(agent.space, otel.spans(document)).spans
     return [(each.attempted(), each.outcome) for each in agent.list()]
 
 

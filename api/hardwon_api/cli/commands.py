@@ -139,7 +139,7 @@ def progress_bar() -> Iterator[Progress]:
 
 @command("import")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--kind", type=click.Choice(list(KINDS)), help="For rows that name none.")
+@click.option("--kind", type=click.Choice(list(KINDS)), help="For Markdown files, and rows that name none.")
 @click.option("--dry-run", is_flag=True, help="Check everything and write nothing.")
 @click.option("--skip-invalid", is_flag=True, help="Write the good rows even if some are bad.")
 @click.option("--external", is_flag=True, help="Quarantine it all until a curator releases it.")
@@ -153,10 +153,18 @@ def progress_bar() -> Iterator[Progress]:
     callback=lambda context, parameter, given: generated.mapping(given),
     help="For rows that have none.",
 )
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="HEADING=FIELD",
+    callback=lambda context, parameter, given: generated.mapping(given),
+    help="Which field a heading of your own stands for. Repeat it for more.",
+)
 @click.option("--encoding", help="Default: UTF-8.")
 @click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2026.")
 def _import(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
-    """Import skills, runbooks, JSON, YAML, CSV, agent traces, other memories' files, or a backup."""
+    """Import skills, runbooks, JSON, YAML, CSV, Excel, agent traces, other memories' files, or a backup."""
     with progress_bar() as progress:
         result = connect(create=True).import_files(paths, progress, **options)
     display.show(result, as_json)

@@ -5,8 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from hardwon.exchange.formats.chats import prose
-from hardwon.exchange.formats.transcripts import with_exit_code
+from hardwon.exchange.formats.runs import prose, with_exit_code
 
 from hardwon_api.hosts.events import Answer, Event, Moment
 

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 from hardwon import HardwonError, ToolInvocation, credentials
 from hardwon.exchange.formats import turns
-from hardwon.exchange.formats.chats import LONGEST_TASK
+from hardwon.exchange.formats.runs import LONGEST_TASK
 from hardwon.search import text
 from hardwon.shell import recoveries
 

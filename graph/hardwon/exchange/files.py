@@ -2,32 +2,19 @@
 
 import json
 from collections.abc import Iterator
-from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from hardwon.errors import InvalidInputError, NotFoundError
-from hardwon.exchange.formats import (
-    atif,
-    chats,
-    columns,
-    otel,
-    peers,
-    rule_files,
-    skills,
-    spreadsheets,
-    transcripts,
-    yaml_text,
-)
+from hardwon.exchange import documents
+from hardwon.exchange.formats import columns, rule_files, skills, spreadsheets, workbooks, yaml_text
 from hardwon.exchange.options import MAX_DOCUMENT, Options, Row
-from hardwon.records.kinds import KINDS
 
-JSON_FORMATS = (atif, chats, peers)
-"""Each has `recognises` and `records`. A value that none of them recognises is read as a row."""
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv", ".md", ".markdown")
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv", ".xlsx", ".md", ".markdown")
 _ABOUT_THE_FOLDER = ("readme", "license", "changelog", "contributing")
-MALFORMED = (AttributeError, KeyError, IndexError, TypeError, ValueError, OverflowError, RecursionError)
+_LOOKED_THROUGH = 1000
+"""A file is refused whole when so many rows at its start have no format, or no kind."""
 
 
 def find(path: Path, notes: list[str]) -> Iterator[Path]:
@@ -35,8 +22,9 @@ def find(path: Path, notes: list[str]) -> Iterator[Path]:
     if not path.exists():
         raise NotFoundError(f"There is no file or folder {path}.")
     if path.is_dir():
-        if not (files := list(_walk(path, notes))):
-            raise InvalidInputError(f"{path} holds no file that ends in one of {', '.join(_SUFFIXES)}.")
+        if not (files := list(_walk(path, notes, is_named=True))):
+            missing = f"{path} holds no file that ends in one of {', '.join(_SUFFIXES)}."
+            raise InvalidInputError(" ".join([missing, *notes[:3]]))
         yield from files
     elif path.suffix.lower() in _SUFFIXES or rule_files.is_rule_file(path):
         yield path
@@ -44,16 +32,27 @@ def find(path: Path, notes: list[str]) -> Iterator[Path]:
         raise InvalidInputError(f"Cannot tell the format of {path}. Save it as one of {', '.join(_SUFFIXES)}.")
 
 
-def _walk(folder: Path, notes: list[str]) -> Iterator[Path]:
-    children = sorted(child for child in folder.iterdir() if not child.name.startswith("."))
+def _is_skill_folder(path: Path) -> bool:
+    return path.is_dir() and any(skills.is_skill(child) and not child.is_symlink() for child in path.iterdir())
+
+
+def _walk(folder: Path, notes: list[str], is_named: bool = False) -> Iterator[Path]:
+    """Skills are often installed as links, so those that stand in the folder that the user named are followed."""
+    children = sorted(child for child in folder.iterdir() if not child.name.startswith((".", "~$")))
     skill = [child for child in children if skills.is_skill(child)]
+    others = []
     for child in skill or children:
-        if child.is_symlink():
+        if child.is_symlink() and not (is_named and _is_skill_folder(child)):
             notes.append(f"Skipped {child}, a symbolic link. Name its target to import it.")
         elif child.is_dir():
             yield from _walk(child, notes)
         elif child.is_file() and child.suffix.lower() in _SUFFIXES and child.stem.lower() not in _ABOUT_THE_FOLDER:
             yield child
+        else:
+            others.append(child.name)
+    if others:
+        more = f" and {len(others) - 5} more" if len(others) > 5 else ""
+        notes.append(f"Did not read these in {folder}: {', '.join(others[:5])}{more}.")
 
 
 def is_backup(path: Path) -> bool:
@@ -61,22 +60,53 @@ def is_backup(path: Path) -> bool:
         return b'{"hardwon_backup":' in file.read(24)
 
 
+def _from_text(path: Path, file: TextIO, options: Options) -> Iterator[Row]:
+    suffix, name = path.suffix.lower(), str(path)
+    if suffix in (".csv", ".tsv"):
+        yield from documents.from_table(name, spreadsheets.read(file, options), options)
+    elif rule_files.is_rule_file(path):
+        rules = [row.held_to(options) for row in rule_files.read(path, _whole(file))]
+        yield from rules or [Row(name, left_out="it holds no rule")]
+    elif skills.is_skill(path):
+        yield skills.read(path, _whole(file), "method").held_to(options)
+    elif suffix in (".md", ".markdown"):
+        yield skills.read(path, _whole(file), options.get("kind") or "method")
+    elif suffix in (".yaml", ".yml"):
+        yield from documents.from_json(name, yaml_text.items(_whole(file)), options)
+    else:
+        values = _json_values(file, suffix)
+        placed = ((at, Row(f"{name}{at}", problem=str(v)) if isinstance(v, Exception) else v) for at, v in values)
+        yield from (
+            documents.from_backup(name, placed) if is_backup(path) else documents.from_json(name, placed, options)
+        )
+
+
+def _accounted(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
+    """A file that gives nothing says so, and one whose rows all have one fault says it once."""
+    first: list[Row] = []
+    for row in rows:
+        first.append(row)
+        if len(first) == _LOOKED_THROUGH or row.record or row.problem not in ("", columns.NOT_READ, columns.NO_KIND):
+            break
+    problems = {row.problem for row in first if row.problem}
+    if not any(row.record or row.problem or row.left_out for row in first) and len(first) < _LOOKED_THROUGH:
+        is_empty = path.stat().st_size == 0
+        yield Row(str(path), left_out="it is empty") if is_empty else Row(str(path), problem="it holds no record.")
+    elif problems and problems <= {columns.NOT_READ, columns.NO_KIND} and not first[-1].record:
+        problem = columns.NO_KIND if problems == {columns.NO_KIND} else columns.NOT_READ
+        yield Row(str(path), problem=problem, headings=[name for row in first for name in row.headings])
+    else:
+        yield from chain(first, rows)
+
+
 def read(path: Path, options: Options) -> Iterator[Row]:
-    suffix, encoding = path.suffix.lower(), options.get("encoding") or "utf-8-sig"
+    encoding = options.get("encoding") or "utf-8-sig"
     try:
+        if path.suffix.lower() == ".xlsx":
+            yield from _accounted(path, documents.from_table(str(path), workbooks.read(path, options), options))
+            return
         with path.open(encoding=encoding, newline=None) as file:
-            if suffix in (".csv", ".tsv"):
-                yield from (columns.row(f"{path}:{line}", cells, options) for line, cells in spreadsheets.read(file))
-            elif rule_files.is_rule_file(path):
-                yield from rule_files.read(path, _whole(file))
-            elif suffix in (".md", ".markdown"):
-                yield skills.read(path, _whole(file))
-            else:
-                values = yaml_text.items(_whole(file)) if suffix in (".yaml", ".yml") else _json_values(file, suffix)
-                first = list(islice(values, 1))
-                is_transcript = first and transcripts.recognises(first[0][1])
-                rows = _transcript if is_transcript else partial(_rows, options=options)
-                yield from rows(path, chain(first, values))
+            yield from _accounted(path, _from_text(path, file, options))
     except UnicodeError:
         advice = "Save it as UTF-8, or give its encoding, such as --encoding utf-16 or --encoding cp1252."
         yield Row(str(path), problem=f"it is not {encoding.removesuffix('-sig')} text. {advice}")
@@ -114,70 +144,3 @@ def _json_values(file: Any, suffix: str) -> Iterator[tuple[str, Any]]:
     elif first:
         yield f":{number}", _json(first)
         yield from ((f":{number}", _json(line)) for number, line in lines)
-
-
-def _items(place: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """Unwrap lists, and objects that only hold records."""
-    if isinstance(value, list) and not chats.recognises(value):
-        for number, item in enumerate(value, 1):
-            yield from (
-                [(f"{place} item {number}", item)]
-                if isinstance(item, list) and not chats.recognises(item)
-                else _items(f"{place} item {number}", item)
-            )
-    elif isinstance(value, dict) and not (
-        value.keys() & columns.ALL_COLUMNS or any(each.recognises(value) for each in (otel, *JSON_FORMATS))
-    ):
-        held = {
-            key: each
-            for key, each in value.items()
-            if atif.recognises(each) or (isinstance(each, list) and all(isinstance(item, dict) for item in each))
-        }
-        for key, each in held.items():
-            kind = {"kind": name} if (name := str(key).removesuffix("s")) in KINDS else {}
-            yield from _items(f"{place} {key}", [kind | item for item in each] if isinstance(each, list) else each)
-        yield from [] if held else [(place, value)]
-    else:
-        yield place, value
-
-
-def _transcript(path: Path, values: Iterator[tuple[str, Any]]) -> Iterator[Row]:
-    broken: list[Row] = []
-
-    def readable() -> Iterator[dict[str, Any]]:
-        for where, value in values:
-            if isinstance(value, dict) and "type" in value:
-                yield value
-            else:
-                broken.append(Row(f"{path}{where}", problem="it is no row of a transcript. The file may be cut short."))
-
-    try:
-        rows = [Row(f"{path} turn {n}", each) for n, each in enumerate(transcripts.episodes(readable()), 1)]
-    except MALFORMED as error:
-        rows = [_malformed(str(path), error)]
-    yield from [*rows, *broken] or [Row(str(path), problem="no turn of this conversation called a tool.")]
-
-
-def _malformed(place: str, error: Exception) -> Row:
-    return Row(place, problem=f"it is not laid out as its format says ({type(error).__name__}: {str(error)[:100]}).")
-
-
-def _rows(path: Path, values: Iterator[tuple[str, Any]], options: Options) -> Iterator[Row]:
-    spans: list[otel.Span] = []
-    backup = peers.Backup() if is_backup(path) else None
-    for where, value in (item for at, each in values for item in ([(at, each)] if backup else _items(at, each))):
-        place = f"{path}{where}"
-        try:
-            if isinstance(value, Exception):
-                yield Row(place, problem=str(value))
-            elif backup:
-                yield from backup.rows(place, value)
-            elif otel.recognises(value):
-                spans += otel.spans(value)
-            elif format := next((each for each in JSON_FORMATS if each.recognises(value)), None):
-                yield from (Row(place, record) for record in format.records(value))
-            else:
-                yield columns.row(place, value, options)
-        except MALFORMED as error:
-            yield _malformed(place, error)
-    yield from (Row(f"{path} trace {trace}", otel.episode(each)) for trace, each in otel.by_trace(spans).items())

@@ -1,5 +1,6 @@
 """An import reads its files twice: to check every row, then to write. Only ids and links are held in between."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
@@ -9,13 +10,14 @@ from typing import Any
 from hardwon.core import drafts
 from hardwon.errors import InvalidInputError
 from hardwon.exchange import files
-from hardwon.exchange.formats.columns import ALL_COLUMNS
+from hardwon.exchange.formats.columns import ALIASES, ALL_COLUMNS, STATES, column_name
 from hardwon.exchange.ingestion import Ingested
 from hardwon.exchange.options import Imported, Options, Progress, Row
 from hardwon.records.kinds import KINDS, parse
 
 BATCH = 256
 BATCH_CHARACTERS = 4_000_000
+_FIELDS = {*ALL_COLUMNS, *ALIASES, *STATES}
 
 
 class Import:
@@ -24,6 +26,10 @@ class Import:
     ) -> None:
         if options.get("kind") not in (None, *KINDS):
             raise InvalidInputError(f"kind: give one of {', '.join(KINDS)}.")
+        if unknown := [name for name in options.get("columns", {}).values() if column_name(name) not in _FIELDS]:
+            near = get_close_matches(unknown[0], _FIELDS, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else "The reference lists each kind's fields."
+            raise InvalidInputError(f"columns: {unknown[0]!r} is no field of a record. {hint}")
         self._ingest, self._options, self._progress = ingest, options, progress
         self._notes: list[str] = []
         self._files = [file for path in paths for file in files.find(path, self._notes)]
@@ -69,10 +75,16 @@ class Import:
         unknown: dict[str, None] = {}
         digests: dict[str, int] = {}
         relies: dict[str, list[str]] = {}
+        headings, skipped, has_records = set[str](), Counter[str](), False
         for number, row in self._rows():
             self._total = number + 1
             self._progress("Reading", self._total, None)
             unknown |= dict.fromkeys(row.unknown)
+            headings.update(row.headings)
+            skipped += row.skipped
+            has_records = has_records or bool(row.record or row.problem)
+            if row.left_out:
+                self._left_out[number] = f"{row.place}: {row.left_out}"
             with suppress(InvalidInputError):  # the check that follows reports it
                 draft = drafts.Draft(parse(row.record))
                 if draft.needs():
@@ -84,7 +96,16 @@ class Import:
             if row.problem:
                 self._problems[number] = f"{row.place}: {row.problem}"
         drafts.in_order(relies)
-        for name in list(unknown)[:100]:
+        if not has_records:
+            self._problems, self._left_out = {number: f"{why}." for number, why in self._left_out.items()}, {}
+        if unused := [each for each in self._options.get("columns", {}) if column_name(each) not in headings]:
+            problem = next(iter(self._problems.values()), "")
+            raise InvalidInputError(f"columns: no table has the heading {unused[0]!r}. {problem}".strip())
+        self._notes += [f"Not stored: {sort} ({count})." for sort, count in skipped.most_common(100)]
+        self._note_columns(list(unknown))
+
+    def _note_columns(self, unknown: list[str]) -> None:
+        for name in unknown[:100]:
             near = get_close_matches(name, ALL_COLUMNS - {name}, n=1, cutoff=0.75)
             self._notes.append(
                 f"Column {name!r} is kept as metadata." + (f" Did you mean {near[0]!r}?" if near else "")
@@ -100,7 +121,7 @@ class Import:
             if ordered and isinstance(id := row.record.get("id"), str):
                 seen.add(id)
                 awaited.discard(id)
-            if number in self._problems:
+            if number in self._problems or not row.record:
                 continue
             batch[number], size = row, size + len(str(row.record))
             awaited.update(to for to in self._needs.get(number, ()) if ordered and to in self._kinds and to not in seen)

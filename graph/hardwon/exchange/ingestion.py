@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from hardwon.core import drafts, reading, writing
 from hardwon.core.drafts import Draft
+from hardwon.curation import actions
 from hardwon.errors import InvalidInputError, RefusedError
-from hardwon.ledger import Space, View
+from hardwon.ledger import Space, View, body_of
 from hardwon.records.base import Id, Model
 from hardwon.records.kinds import Kind
 from hardwon.records.node import Node
@@ -19,6 +20,7 @@ from hardwon.rules import sources
 
 Mark = Literal["quarantined", "retracted", "deprecated", "document", "exported", "edited"]
 """A `document` is a file that gets a new version when it changes. An `exported` one names its record."""
+_WITHDRAWALS = ("deprecated", "retracted")
 
 
 class Ingested(Model):
@@ -80,7 +82,7 @@ def _marked(space: Space, draft: Draft, marks: list[Mark], external: bool) -> Dr
 
 
 class _WithdrawnError(Exception):
-    """The row was retracted or erased in this space."""
+    """The row is left out, as when it was retracted or erased in this space."""
 
 
 def _new(view: View, given: Draft, marks: list[Mark], taken: dict[str, Draft]) -> Draft | None:
@@ -101,6 +103,36 @@ def _new(view: View, given: Draft, marks: list[Mark], taken: dict[str, Draft]) -
 
 def _is_tombstone(node: Node | None) -> bool:
     return bool(node and node.state.erased)
+
+
+def _without_states(content: dict[str, Any]) -> dict[str, Any]:
+    """A column such as `status` is kept as metadata, and a change in it leaves the row the same record."""
+    metadata = {key: each for key, each in content.get("metadata", {}).items() if key not in ("status", *_WITHDRAWALS)}
+    return drafts.substance(content) | {"metadata": metadata}
+
+
+def _marked_since(view: View, draft: Draft, marks: list[Mark]) -> Node | None:
+    """The stored record that this row now calls deprecated or retracted."""
+    if "document" in marks or not any(mark in marks for mark in _WITHDRAWALS):
+        return None
+    found = view.many([draft.id]).values() if draft.record.id else view.find("title", view.title_key(draft.record))
+    own = draft.record.kind, _without_states(draft.content)
+    return next((node for node in found if (node.kind, _without_states(node.content)) == own), None)
+
+
+def _withdrawal(view: View, node: Node, marks: list[Mark]) -> Literal["retract", "deprecate"] | None:
+    """What is still to be done to it. Importing a file again overturns no ruling."""
+    if node.state.retracted:
+        return None
+    if "retracted" not in marks and (
+        node.state.status == "deprecated" or node.kind == "episode" or node.lane == "past"
+    ):
+        return None
+    if not view.space.may("curator"):
+        raise _WithdrawnError(f"only a curator can withdraw {node.id!r}, as the file asks")
+    if any(body_of(event).type in ("demoted", "restored", "undone") for event in view.session.histories([node.id])):
+        raise _WithdrawnError(f"a curator has ruled on {node.id!r}, so it stays as it is")
+    return "retract" if "retracted" in marks else "deprecate"
 
 
 def _drop_invalid(view: View, fresh: dict[int, Draft], promised: Mapping[str, str]) -> dict[int, str]:
@@ -133,6 +165,7 @@ def ingest(
     problems: dict[int, str] = {}
     left_out: dict[int, str] = {}
     taken: dict[str, Draft] = {}
+    withdrawals: dict[str, actions.Action] = {}
     with space.read() as view:
         view.check_model()
         view.many(
@@ -143,7 +176,10 @@ def ingest(
         for place, given in enumerate(records):
             own = (marks or {}).get(place, [])
             try:
-                if draft := _new(view, Draft.of(given), own, taken):
+                if known := _marked_since(view, row := Draft.of(given), own):
+                    if action := _withdrawal(view, known, own):
+                        withdrawals[known.id] = action
+                elif draft := _new(view, row, own, taken):
                     fresh[place] = _marked(space, draft, own, external)
             except _WithdrawnError as why:
                 left_out[place] = str(why)
@@ -152,11 +188,13 @@ def ingest(
         problems |= _drop_invalid(view, fresh, coming if coming and dry_run else {})
     if not dry_run:
         writing.store(space, drafts.parents_first(list(fresh.values())), lambda view: None)
+        for id, ruling in withdrawals.items():
+            actions.decide(space, ruling, [id], reason="An imported file marks it so.")
     revised = sum(bool(draft.record.targets("supersedes")) for draft in fresh.values())
     return Ingested(
         added=len(fresh) - revised,
-        revised=revised,
-        unchanged=len(records) - len(fresh) - len(problems) - len(left_out),
+        revised=revised + len(withdrawals),
+        unchanged=len(records) - len(fresh) - len(withdrawals) - len(problems) - len(left_out),
         masked=sum(bool(draft.masked) for draft in fresh.values()),
         left_out=left_out,
         problems=problems,

@@ -1,5 +1,6 @@
 """What imports and exports take and give."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
@@ -25,6 +26,8 @@ class Options(TypedDict, total=False):
     encoding: str
     context: Context
     day_first: bool | None
+    columns: dict[str, str]
+    """From a heading of the file to the field that it stands for."""
 
 
 @dataclass
@@ -36,6 +39,18 @@ class Row:
     marks: list[Mark] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     problem: str = ""
+    left_out: str = ""
+    """Why it is no record, where that is no fault."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """What stood in or beside it and is not stored, by sort."""
+    headings: list[str] = field(default_factory=list)
+
+    def held_to(self, options: Options) -> Row:
+        """For a format that settles the kind by itself."""
+        wanted, own = options.get("kind"), self.record.get("kind")
+        if wanted and own and wanted != own:
+            return Row(self.place, problem=f"its format gives the kind {own}, not {wanted}. Import it without --kind.")
+        return self
 
 
 class Imported(Model):

@@ -141,8 +141,11 @@ class Episode(Record):
         return sorted((each for each in shared if shared[each] >= 2), key=lambda each: -shared[each])[:3]
 
     def headline(self) -> str:
-        if self.title or self.text or len(self.task) <= CHUNK:
+        """The task stands in for a title, and not the text, which in an imported run is the reply."""
+        if self.title or not self.task.strip():
             return super().headline()
+        if len(self.task) <= CHUNK:
+            return first_line(self.task)
         return " ... ".join(map(first_line, windows.ends(self.task)))
 
     def prose(self) -> list[str]:

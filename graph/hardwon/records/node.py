@@ -62,7 +62,8 @@ class Node:
     @property
     def headline(self) -> str:
         """As `record.headline()`, but without parsing the record when its title or text will do."""
-        return self.content.get("title") or first_line(self.content.get("text", "")) or self.record.headline()
+        text = "" if "task" in self.content else self.content.get("text", "")
+        return self.content.get("title") or first_line(text) or self.record.headline()
 
     def targets(self, *types: str) -> list[str]:
         links = self.state.links

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, get_args
 
 from dateutil import parser
@@ -22,11 +22,38 @@ ALL_COLUMNS = {*LINKS, *Provenance.model_fields, *(name for model in KINDS.value
 ALIASES = {"name": "title", "description": "text", "content": "text", "body": "text", "date": "occurred_at"}
 STATES = ("status", "validation_state", "trust", "quarantined", "retracted", "proposal", "author", "recorded_at")
 """The store sets these. An import honours only those that take standing away."""
+NOT_READ = (
+    "it is in no format that is read. Those are skills, Markdown, rule files, transcripts, message lists, ATIF, "
+    "OpenTelemetry, Langfuse, LangSmith, Phoenix, mem0, and tables with columns such as title and text. "
+    "For a table with other headings, give --column HEADING=FIELD."
+)
+NO_KIND = f"kind: give one of {', '.join(KINDS)}, in a column or with --kind."
+_CONTENT = {
+    *("title", "text", "name", "description", "content", "body", "steps", "task", "subject", "definition", "missing"),
+    *("failed_pattern", "observed_harm", "corrected_approach", "diagnosis", "intake", "workflow"),
+}
+_OF_A_SPAN = {"span_id", "parent_span_id"}
 _BULLET = re.compile(r"^\s*(?:\d{1,3}[.)]|[-*•])\s+")
 
 
 def column_name(heading: object) -> str:
-    return "_".join(re.findall(r"[^\W_]+", split_identifiers(str(heading)).casefold()))
+    return _name(str(heading))
+
+
+@lru_cache(1024)
+def _name(heading: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", split_identifiers(heading).casefold()))
+
+
+def field_of(heading: object, options: Options) -> str:
+    name = column_name(heading)
+    own = (field for given, field in options.get("columns", {}).items() if column_name(given) == name)
+    return column_name(next(own, name))
+
+
+def says_something(given: Mapping[str, Any], options: Options) -> bool:
+    """Whether it has a column in which a record says what it has to say."""
+    return any(field_of(key, options) in _CONTENT for key in given)
 
 
 @cache
@@ -111,17 +138,30 @@ def marks(fields: Mapping[str, Any]) -> list[Mark]:
 
 def row(place: str, given: Any, options: Options) -> Row:
     if not isinstance(given, dict):
-        return Row(place, problem="give an object with fields such as kind, title and text.")
+        return Row(place, problem=NOT_READ)
     if "record" in given and "validation_state" in given:  # as `list --json` prints it
         return (
             Row(place, given["record"], marks(given))
             if given["record"]
             else Row(place, problem="its text was withheld.")
         )
+    renamed = [key for key in given if field_of(key, options) != column_name(key)]
+    taken = {field_of(key, options) for key in renamed}
+    kept = {
+        f"original_{key}" if column_name(key) in taken else key: v for key, v in given.items() if key not in renamed
+    }
+    result = _row(place, {field_of(key, options): given[key] for key in renamed} | kept, options)
+    result.headings = [column_name(key) for key in given]
+    return result
+
+
+def _row(place: str, given: dict[str, Any], options: Options) -> Row:
     fields = {column_name(key): value for key, value in given.items() if value not in (None, "")}
+    if fields.keys() & _OF_A_SPAN or not (says_something(given, {}) or str(fields.get("kind")) in KINDS):
+        return Row(place, problem=NOT_READ)
     kind = column_name(fields.pop("kind", None) or options.get("kind") or "").replace("antipattern", "anti_pattern")
     if kind not in KINDS:
-        return Row(place, problem=f"kind: give one of {', '.join(KINDS)}, in a column or with --kind.")
+        return Row(place, problem=NO_KIND)
     result, extra, declared = Row(place, {"kind": kind}, marks(fields)), dict[str, Any](), dict[str, Any]()
     links: list[dict[str, Any]] = []
     for key, value in given.items():

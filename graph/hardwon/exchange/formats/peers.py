@@ -1,6 +1,7 @@
 """Other memories' files: mem0's `get_all`, MCP's reference memory server, and a backup read as plain records."""
 
 from collections.abc import Iterator
+from datetime import date, timedelta
 from typing import Any
 
 from hardwon.exchange.formats import columns
@@ -22,8 +23,18 @@ def recognises(value: Any) -> bool:
     return any(shape <= value.keys() for shape in shapes)
 
 
-def records(value: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _valid_until(expiration_date: str | None) -> str | None:
+    """mem0 serves a memory until that day has ended, in UTC."""
+    return expiration_date and (date.fromisoformat(expiration_date[:10]) + timedelta(days=1)).isoformat()
+
+
+def rows(place: str, value: dict[str, Any]) -> Iterator[Row]:
+    return (Row(place, record) for record in _records(value))
+
+
+def _records(value: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if "memory" in value:
+        metadata = value.get("metadata") or {}
         rest = {
             key: each
             for key, each in value.items()
@@ -35,7 +46,8 @@ def records(value: dict[str, Any]) -> Iterator[dict[str, Any]]:
             "tags": value.get("categories") or [],
             "context": {key: value[key] for key in _SCOPES if value.get(key)},
             "occurred_at": value.get("updated_at") or value.get("created_at"),
-            "metadata": (value.get("metadata") or {}) | {"mem0": rest | {"id": value["id"]}},
+            "valid_until": _valid_until(value.get("expiration_date") or metadata.get("expiration_date")),
+            "metadata": metadata | {"mem0": rest | {"id": value["id"]}},
         }
     elif "entityType" in value:
         yield {"kind": "concept", "title": value["name"], "definition": value["entityType"]}

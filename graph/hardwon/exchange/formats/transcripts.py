@@ -2,19 +2,19 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from hardwon.exchange.formats import turns
-from hardwon.exchange.formats.chats import prose
+from hardwon.exchange.formats.runs import loaded, prose, with_exit_code
+from hardwon.exchange.options import Row
 
 _CLAUDE_ROWS = frozenset(("user", "assistant", "queue-operation", "attachment", "system", "last-prompt", "ai-title"))
 _CLAUDE_KEYS = frozenset(("sessionId", "leafUuid", "snapshot"))
 _CODEX_ROWS = frozenset(("session_meta", "turn_context", "response_item", "event_msg"))
-_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:?) (-?\d+)$", re.MULTILINE | re.IGNORECASE)
-_OUTPUT = re.compile(r"^(?:Final o|O)utput:\n?", re.MULTILINE)
 _FROM_THE_HOST = re.compile(r"\s*(<[a-z][\w -]*>|# AGENTS\.md instructions|\[Request interrupted|Stop hook feedback)")
 
 
@@ -24,6 +24,7 @@ class _Turn:
     fields: dict[str, Any]
     calls: list[dict[str, Any]] = field(default_factory=list)
     reply: str = ""
+    replies: int = 0
 
 
 class _Session:
@@ -45,6 +46,7 @@ class _Session:
 
     def reply(self, said: str) -> None:
         self._current().reply = said or self._current().reply
+        self._current().replies += bool(said)
 
     def call(self, id: str, name: str, arguments: Any) -> None:
         """Until its result comes, it has neither a result nor an error."""
@@ -56,13 +58,6 @@ class _Session:
         if id in self._waiting:
             calls, place, name, arguments = self._waiting.pop(id)
             calls[place] = turns.invocation(name, arguments, output, failed)
-
-
-def with_exit_code(said: str) -> tuple[str, bool]:
-    """Codex puts a command's exit code in a few lines above its output."""
-    output = _OUTPUT.search(said, 0, 300)
-    code = _EXIT_CODE.search(said, 0, output.start() if output else 300)
-    return said[output.end() :] if output and code else said, bool(code and int(code[1]))
 
 
 def recognises(row: Any) -> bool:
@@ -93,6 +88,13 @@ def _claude(session: _Session, row: dict[str, Any]) -> None:
             session.result(block["tool_use_id"], prose(block.get("content")), bool(block.get("is_error")))
 
 
+def _codex_result(output: Any) -> tuple[str, bool]:
+    """Some of its tools answer in JSON."""
+    if isinstance(fields := loaded(output), dict) and isinstance(metadata := fields.get("metadata"), dict):
+        return prose(fields.get("output")), bool(metadata.get("exit_code"))
+    return with_exit_code(prose(output))
+
+
 def _codex(session: _Session, row: dict[str, Any]) -> None:
     item = row["payload"]
     sort = item.get("type") if row["type"] == "response_item" else row["type"]
@@ -109,18 +111,29 @@ def _codex(session: _Session, row: dict[str, Any]) -> None:
         with suppress(ValueError, TypeError):  # a custom tool takes plain text
             arguments = json.loads(arguments)
         session.call(item["call_id"], item["name"], arguments)
-    elif sort in ("function_call_output", "custom_tool_call_output"):
-        session.result(item["call_id"], *with_exit_code(prose(item["output"])))
+    elif sort in ("function_call_output", "custom_tool_call_output", "local_shell_call_output"):
+        session.result(item["call_id"], *_codex_result(item["output"]))
+    elif str(sort).endswith("_call"):  # such as a search of the web
+        session.call(item.get("call_id", ""), str(sort).removesuffix("_call"), item.get("action"))
 
 
-def episodes(rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def rows(file: str, lines: Iterable[dict[str, Any]]) -> Iterator[Row]:
     session = _Session()
-    for row in rows:
+    for row in lines:
         if isinstance(row.get("payload"), dict):
             _codex(session, row)
         elif "message" in row:
             _claude(session, row)
-    for turn in (each for each in session.turns if each.calls):
+    if not (worked := [each for each in session.turns if each.calls]):
+        yield Row(file, left_out="no turn of this conversation called a tool")
+        return
+    yield Row(file, skipped=Counter({"turns that called no tool": len(session.turns) - len(worked)}))
+    for number, turn in enumerate(worked, 1):
         record = turns.episode(turn.task, turn.calls, turn.reply)
         record["provenance"]["model"] = session.model
-        yield record | {name: value for name, value in turn.fields.items() if value}
+        record |= {name: value for name, value in turn.fields.items() if value}
+        skipped = {
+            f"tool calls beyond {turns.MOST_CALLS} in one turn": record["metadata"].get("calls_left_out", 0),
+            "messages besides each run's task and last reply": max(0, turn.replies - 1),
+        }
+        yield Row(f"{file} turn {number}", record, skipped=Counter(skipped))

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hardwon import credentials
-from hardwon.exchange.formats.chats import LONGEST_TASK
+from hardwon.exchange.formats.runs import LONGEST_TASK
 from hardwon.records.base import ToolInvocation
 from hardwon.search import text
 from hardwon.shell import commands, errors, recoveries
@@ -168,7 +168,7 @@ def _lessons(calls: Sequence[recoveries.Call]) -> Iterator[str]:
         failed, fixes = failure.call.culprit.text, failure.fixes
         if not fixes or len(fixes) > 3 or len(failed) > recoveries.LONGEST_STEP:
             continue
-        if all(map(recoveries.may_be_proposed, fixes)):
+        if all(map(failure.allows, fixes)):
             how = "as" if not fixes[1:] and recoveries.does_the_same(fixes[0], failure.call) else "after"
             yield f"`{failed}` failed, and worked {how} {', then '.join(f'`{step.text}`' for step in fixes)}."
         else:
