@@ -1,6 +1,7 @@
 """What `Memory` and the HTTP client share: the table's operations, and the verbs that are built on them."""
 
 import asyncio
+import getpass
 from abc import abstractmethod
 from asyncio import to_thread
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
@@ -9,7 +10,17 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 
 from hardwon.core import reading
-from hardwon.exchange.options import Exportable, Exported, Format, Imported, Options, Progress, Rows
+from hardwon.exchange.options import (
+    SHARED_FOLDER,
+    Exportable,
+    Exported,
+    Format,
+    Imported,
+    Options,
+    Progress,
+    Rows,
+    Synced,
+)
 from hardwon.operations.operation import Operation
 from hardwon.operations.table import AwaitedTable, Table
 from hardwon.records.base import Context, Time
@@ -78,6 +89,14 @@ class Verbs(Table):
 
         source = Exportable(self.space_name, self.each, self.get, self.conflicts, self.changes, self.backup)
         return export(source, Path(output), format, promoted_only)
+
+    def sync(self, folder: str | Path = SHARED_FOLDER, *, editor: str | None = None) -> Synced:
+        """Write the shared records as files for git, and take in those of others. It takes an admin.
+
+        An edit that is not yet committed is credited to `editor`, or else to the name that you are logged in under."""
+        from hardwon.exchange.sharing.folder import sync
+
+        return sync(self.share, Path(folder), editor or getpass.getuser())
 
     def sparql(self, query: str) -> Rows:
         """Run a SELECT or ASK query over the space as RDF, with the prefixes hw: and prov:."""

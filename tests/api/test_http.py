@@ -7,6 +7,7 @@ from pathlib import Path
 
 import httpx2
 import pytest
+from google.rpc.status_pb2 import Status
 from hardwon import ForbiddenError, HardwonError, InvalidInputError, Method, NotFoundError, UnauthenticatedError
 from hardwon.operations.table import OPERATIONS
 from hardwon.records.base import ROLES
@@ -17,6 +18,7 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
+from tests.exchange.test_live_traces import span
 from tests.helpers import HARDWON, ROLLBACK, TASK, WEB, claim, ids, limit, links, method, serving, wait_for
 from tools.neo4j_server import free_port
 
@@ -181,14 +183,26 @@ def test_problems_limits_hosts_and_origins(url, embedded, http):
         (405, client.delete("records")),
         (421, client.get("records", headers={"Host": "other.example"})),
         (403, client.get("records", headers={"Origin": "https://other.example"})),
-        (413, client.post("v1/traces", content=gzip.compress(b"\0" * 2**26), headers={"Content-Encoding": "gzip"})),
-        (400, client.post("v1/traces", content=b"junk")),
     ]:
         assert (response.status_code, response.headers["content-type"], response.json()["status"]) == (
             status,
             "application/problem+json",
             status,
         )
+
+
+def test_otlp_answers_as_its_specification_requires(url, embedded, http):
+    client = http(url, embedded, token(embedded))
+    for status, response in [
+        (413, client.post("v1/traces", content=gzip.compress(b"\0" * 2**26), headers={"Content-Encoding": "gzip"})),
+        (400, client.post("v1/traces", content=b"junk")),
+        (401, http(url, embedded, None).post("v1/traces", content=b"")),
+    ]:
+        assert response.status_code == status and Status.FromString(response.content).message
+    spans = [span(1, task="Book"), span(2)]
+    spans[0]["attributes"].append({"key": "session.id", "value": {"stringValue": "x" * 300}})
+    answer = client.post("v1/traces", json={"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]})
+    assert answer.json()["partialSuccess"]["rejectedSpans"] == "2"
 
 
 def test_too_many_requests_get_429(embedded, tmp_path, http):

@@ -78,3 +78,7 @@ def test_a_span_that_waited_in_a_store_of_format_2_joins_its_trace(memory, locat
 def test_an_outcome_on_a_second_root_of_the_same_length_is_kept(agent):
     again = span(1, outcome="success") | {"spanId": f"{9:016x}"}
     assert send(agent, [ROOT], [again]) == [([], "success")]
+
+
+def test_an_agents_span_that_comes_after_a_plain_root_does_not_wait(agent):
+    assert send(agent, [span(1)], [span(2)]) == [(["tool2"], "unknown")]

@@ -19,7 +19,7 @@ FIRST_COMMANDS = {
     "serve": "Start the HTTP API and the web console.",
 }
 SECTIONS = {
-    "Start": "demo commands import export serve mcp mcp-config token",
+    "Start": "demo commands import export sync serve mcp mcp-config token",
     "Coding agents": "init doctor remember pause resume hook",
     "Agents": "recall rules check add add-many revise report conclude feedback unreported challenge qualify "
     "corroborate receive prime assignment",

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO, get_args
 
 import click
-from hardwon.exchange.options import Format, Progress
+from hardwon.exchange.options import SHARED_FOLDER, Format, Progress
 from hardwon.operations.table import OPERATIONS
 from hardwon.records.kinds import KINDS
 
+from hardwon_api import places
 from hardwon_api.cli import display, generated
 from hardwon_api.cli.generated import connect, perform
 from hardwon_api.cli.registry import BUILDERS, command
@@ -185,6 +187,22 @@ def _export(format: Format | None, output: str, promoted_only: bool, as_json: bo
     result = connect().export(output, format, promoted_only=promoted_only)
     if output not in ("-", "/dev/stdout"):
         display.show(result, as_json)
+
+
+@command("sync")
+@click.option("--folder", type=click.Path(path_type=Path), help=f"Default: {SHARED_FOLDER} at the top of the checkout.")
+def _sync(folder: Path | None, as_json: bool) -> None:
+    """Share methods, warnings, claims and decisions through git: write them as files, and take in those of others."""
+    context = click.get_current_context()
+    project = generated.project_of(context.obj)
+    if not (context.obj.store or places.find_store(str(Path.cwd()))):
+        context.obj = replace(context.obj, store=str(project.main / places.STORE))
+    memory = generated.open_store(create=True)
+    name = SHARED_FOLDER if memory.space_name == "default" else f"{SHARED_FOLDER}-{memory.space_name}"
+    result = memory.sync(folder or project.top / name, editor=context.obj.actor or project.person)
+    display.show(result, as_json)
+    if result.problems:
+        raise SystemExit(1)
 
 
 @command("sparql")

@@ -16,7 +16,7 @@ from hardwon.curation.queue import Item
 from hardwon.curation.retraction import Retraction
 from hardwon.evidence.effects import Effect
 from hardwon.evidence.verdicts import Reporter
-from hardwon.exchange.options import Imported, Rows
+from hardwon.exchange.options import Imported, Rows, Synced
 from hardwon.provenance.envelopes import Envelope
 from hardwon.provenance.history import History, LedgerEvent
 from hardwon.provenance.impact import Impact
@@ -44,6 +44,9 @@ def show(response: Any, as_json: bool = False) -> None:
         return
     if isinstance(response, Imported):
         for line in [*response.notes, *(f"Left out {each}." for each in response.left_out), *response.problems]:
+            click.echo(printable(line), err=True)
+    if isinstance(response, Synced):
+        for line in [*response.notes, *response.problems]:
             click.echo(printable(line), err=True)
     if isinstance(response, Stored):
         remarks(response)
@@ -276,6 +279,14 @@ def _imported(result: Imported) -> Iterator[str]:
     if result.masked:
         counts += f". Credentials were masked in {result.masked}"
     yield f"Dry run, nothing written: {counts}." if result.dry_run else f"{counts}."
+
+
+@lines.register
+def _synced(result: Synced) -> Iterator[str]:
+    erased = f" {result.erased} records were erased here, as they were elsewhere." if result.erased else ""
+    yield f"{result.received} received, {result.written} files written, {result.blanked} blanked.{erased}"
+    if result.written or result.blanked:
+        yield "Commit the folder to share them."
 
 
 @lines.register

@@ -98,6 +98,12 @@ def _plan(view: View, id: str | None, actor: str | None, text: str | None) -> _P
         named = [node for node in holding if node.kind in KINDS]
         others = {node.id for node in holding if node.kind in ("note", "source")}
         spared = sorted({_SPARED[node.kind] for node in holding if node.kind in _SPARED})
+    return _with_copies(view, named, others, spared, actor, text)
+
+
+def _with_copies(
+    view: View, named: list[Node], others: set[str], spared: list[str], actor: str | None, text: str | None
+) -> _Plan:
     records = {node.id: node for node in named}
     records |= {node.id: node for node in _quotations(view, records)}
     records |= {node.id: node for node in _reasons(view, records)}
@@ -153,6 +159,20 @@ def _destroy(change: Change, plan: _Plan, reason: str, by_text: bool) -> None:
             change.destroy(node.id, note, {"fingerprint": erasure_mark(change, node.kind, node.written)})
     for id in sorted(plan.others):
         change.destroy(id, note)
+
+
+def erase_exactly(space: Space, ids: list[str], reason: str) -> None:
+    """These records and reasons, with all that quotes them but not their other versions."""
+
+    def decide(change: Change) -> None:
+        named = change.many(ids).values()
+        notes = {node.id for node in named if node.kind == "note"}
+        plan = _with_copies(change, [node for node in named if node.lane], notes, [], None, None)
+        space.store.put_receipts(space.name, plan.receipts)
+        _destroy(change, plan, reason, by_text=True)
+
+    space.commit(decide)
+    space.store.scrub(space.name)
 
 
 def erase(

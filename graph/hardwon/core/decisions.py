@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pydantic import Field
 
 from hardwon.core import reading
-from hardwon.ledger import Change, Ruling
+from hardwon.ledger import Change, EventType
 from hardwon.records.base import Model
 from hardwon.records.kinds import KINDS
 from hardwon.records.state import Concern, Standing
@@ -24,12 +24,12 @@ class Decision(Model):
     records: list[Brief]
 
 
-def make(change: Change, action: Ruling, reason: str, patches: Patches) -> Decision:
+def make(change: Change, action: EventType, reason: str, patches: Patches, id: str | None = None) -> Decision:
     """Record the changes under one reason, and carry them to all that they bear on."""
-    note = change.note(reason)
-    for id, patch in patches.items():
+    note = change.note(reason, id)
+    for subject, patch in patches.items():
         cites_reason = isinstance(patch, Standing) and patch.override == REASON
-        change.update(id, action, patch | Standing(override=note) if cites_reason else patch, note=note)
+        change.update(subject, action, patch | Standing(override=note) if cites_reason else patch, note=note)
     records = [id for id in patches if change[id].kind in KINDS]
     consequences.of_standing(change, set(records))
     for id in records:

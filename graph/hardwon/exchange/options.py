@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
+from pydantic import Field
+
 from hardwon.curation.conflicts import Conflict
 from hardwon.exchange.ingestion import Mark
 from hardwon.records.base import Context, Model
@@ -13,6 +15,7 @@ from hardwon.records.views import Page, Stored
 Format = Literal["jsonl", "skills", "turtle", "jsonld", "csv"]
 Progress = Callable[[str, int, int | None], None]
 """Called with the stage, the rows done, and the total if it is known."""
+SHARED_FOLDER = ".hardwon-shared"
 MAX_DOCUMENT = 200_000_000
 """Bytes, for a file or a line that must be read whole. JSON Lines and CSV have no limit."""
 
@@ -79,6 +82,15 @@ class Exportable:
 class Exported(Model):
     records: int
     notes: list[str] = []
+
+
+class Synced(Model):
+    received: int = Field(description="Records and decisions that were new to the store.")
+    written: int
+    blanked: int = Field(description="Files that held something erased.")
+    erased: int = Field(description="Records that were erased here, since they were in another clone.")
+    problems: list[str]
+    notes: list[str]
 
 
 class Rows(Model):

@@ -111,11 +111,13 @@ class Change(View):
             raise RefusedError(f"The actor {name!r} was erased from this space. Use another name.")
         return id
 
-    def note(self, text: str) -> str:
+    def note(self, text: str, id: str | None = None) -> str:
         """Keep a reason as erasable content, and give the id by which an event cites it."""
         author = self.actor(self.space.actor)
         content = {"text": mask_text(text)}
-        return self.create(new_id(f"{SYSTEM_PREFIX}note"), "note", content, Identity(author=author, screened=True)).id
+        return self.create(
+            id or new_id(f"{SYSTEM_PREFIX}note"), "note", content, Identity(author=author, screened=True)
+        ).id
 
     def index(self, id: str, part: int, entry: Entry | None) -> None:
         self._entries.setdefault(id, {})[part] = entry

@@ -10,6 +10,7 @@ from hardwon.core import reading, receipts, writing
 from hardwon.curation import actions, conflicts, policies, queue, retraction, review, undoing
 from hardwon.evidence import effects, feedback, profiles, reports, verdicts
 from hardwon.exchange import ingestion
+from hardwon.exchange.sharing import merging
 from hardwon.ideas import mapping, placing
 from hardwon.ledger import Space
 from hardwon.operations.operation import Operation
@@ -115,6 +116,7 @@ class Table(ABC):
     status = Verb(flow.status, "reader", "GET status")
     # Exchange and upkeep
     ingest = Verb(ingestion.ingest, "agent", "POST imports")
+    share = Verb(merging.share, "admin", "POST shared")
     backup = Verb(backup.backup, "curator", "GET backup")
     validate = Verb(auditing.validate, "reader", "GET validation")
     verify = Verb(auditing.verify, "reader", "GET verification")

@@ -116,6 +116,7 @@ class Trustworthiness(Concern):
 
 class Authorship(Concern):
     began_at: str = ""
+    written_at: str = ""  # in the clone that shared it
     speaker: str | None = None  # whose words the author says these are
     confirmed: bool = False  # a curator has vouched for that
     asserted: bool = False  # no one has yet, for the first record of its chain

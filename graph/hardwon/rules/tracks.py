@@ -147,12 +147,19 @@ def count(change: Change, node: Node) -> None:
     _mark(change, node, firsts)
 
 
+def _as_they_came(episodes: list[Node]) -> list[Node]:
+    """In the ledger's order, unless other clones sent some. Then it is by time, which is the same in them all."""
+    if not any(node.state.written_at for node in episodes):
+        return episodes
+    return sorted(episodes, key=lambda node: (node.state.written_at or node.state.recorded_at, node.id))
+
+
 def recount(change: Change, ids: Iterable[str]) -> None:
     """Rebuild these methods' tracks and lessons from all their episodes."""
     for id in ids:
         track = Track()
         seen, lessons, promoted_at = set(), {}, change[id].state.promoted_at or 0
-        for node in change.pointing_at([id], "used"):
+        for node in _as_they_came(change.pointing_at([id], "used")):
             if node.kind != "episode":
                 continue
             firsts = [other for other in node.state.trial_of if other != id]

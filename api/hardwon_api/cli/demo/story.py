@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import fill
 
 import click
@@ -108,6 +110,16 @@ def _an_analyst_traces(analyst: Memory) -> Iterator[Scene]:
     yield Scene("The analyst checks the history.", [f"Of {verified.events} recorded changes, {verdict}."])
 
 
+def _a_teammate_syncs(memory: Memory) -> Iterator[Scene]:
+    with TemporaryDirectory() as top, Memory.open(Path(top, "store"), actor="teammate") as teammate:
+        written = memory.sync(Path(top, "shared")).written
+        teammate.sync(Path(top, "shared"))
+        yield Scene(
+            f"`hardwon sync` writes {written} files for git. A teammate's new store takes them in, evidence and all.",
+            [display.row(teammate.get("rollback"))],
+        )
+
+
 def _scenes(memory: Memory) -> Iterator[Scene]:
     agent = memory.acting_as("deploy-bot", "agent")
     yield from _an_agent_works(agent)
@@ -115,6 +127,7 @@ def _scenes(memory: Memory) -> Iterator[Scene]:
     yield from _a_pitfall_is_learned(agent, memory.acting_as("ci", "curator"))
     yield from _a_curator_decides(memory.acting_as("curator", "curator"))
     yield from _an_analyst_traces(memory.acting_as("analyst", "reader"))
+    yield from _a_teammate_syncs(memory)
 
 
 def tell(memory: Memory, as_json: bool) -> None:

@@ -21,6 +21,9 @@ _OTHER = re.compile(
 )
 _NO_ORDER = re.compile(r"[*_]*(?:\[|https?:|\d|(?:an?|the|we|i|it|they|our|this|there)\s)|.*\?[*_]*$", re.IGNORECASE)
 
+_MOST_SECTIONS = (4, 12, 10_000)
+"""By how plainly a heading promises steps. In a long document, a list under a vague one is only a part of it."""
+
 
 @dataclass
 class _Section:
@@ -66,7 +69,7 @@ def _candidates(sections: list[_Section]) -> Iterator[tuple[int, list[str]]]:
         is_title = place <= 1 and section.level <= 1
         if is_title or not (_OTHER.search(section.heading) or _NUMBERED.fullmatch(section.heading)):
             rank = 2 if _PLAIN.fullmatch(section.heading) else int(is_title or bool(_PROCEDURE.search(section.heading)))
-            for items in section.lists:
+            for items in section.lists if len(sections) <= _MOST_SECTIONS[rank] else ():
                 if 2 * sum(bool(_NO_ORDER.match(item)) for item in items) < len(items):
                     yield rank, items
 

@@ -51,7 +51,7 @@ def read(path: Path, options: Options) -> Iterator[tuple[str, dict[str, str] | R
                 if sheet.visible != SheetVisibleEnum.Visible:
                     yield place, Row(f"{path}{place}", left_out="it is hidden")
                     continue
-                lines = _lines(book.get_sheet_by_name(sheet.name))
+                lines = _lines(book.get_sheet_by_name(sheet.name, load_merged_cells=True))
                 scores = [spreadsheets.known_columns(line, options) for line in lines[: spreadsheets.PREAMBLE]]
                 if any(count for count, _ in scores):
                     table = islice(enumerate(lines, 1), scores.index(max(scores)), None)
@@ -59,4 +59,6 @@ def read(path: Path, options: Options) -> Iterator[tuple[str, dict[str, str] | R
                 elif any(chain.from_iterable(lines)):
                     yield place, Row(f"{path}{place}", left_out=spreadsheets.NO_HEADER.removesuffix("."))
     except (CalamineError, BadZipFile) as error:
-        raise InvalidInputError(f"it is no .xlsx workbook, or it has a password ({error}).") from None
+        raise InvalidInputError(
+            f"it cannot be read as an .xlsx workbook ({error}). Save it again, with no password."
+        ) from None

@@ -59,3 +59,12 @@ def items(text: str) -> Iterator[tuple[str, Any]]:
             yield from ((f":{part.start_mark.line + 1}", item) for part, item in parts if item is not None)
     except (yaml.YAMLError, ValueError) as error:
         raise InvalidInputError(f"this is not YAML: {' '.join(str(error).split())}") from None
+
+
+def as_dumped(text: str) -> Any:
+    """One document that PyYAML wrote, with the scalars that it means."""
+    try:
+        _check_size(text)
+        return yaml.load(text, yaml.CSafeLoader)
+    except (yaml.YAMLError, ValueError) as error:
+        raise InvalidInputError(f"this is not YAML: {' '.join(str(error).split())}") from None
