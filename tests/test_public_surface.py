@@ -16,12 +16,13 @@ NAMES = """AntiPattern AsyncVerbs Benchmark Claim Concept Condition Episode Expe
 HardwonError Hit Idea InvalidInputError Lacuna Link Llm Memory Method Metric NotFoundError Objection
 Origin Packet Provenance RateLimitedError Record RefusedError Run Source Stored TooLargeError
 ToolInvocation Trace UnauthenticatedError UnavailableError"""
-VERBS = """accept acting_as add add_many assignment backup call challenge changes check close compare conclude confirm conflict
-conflicts consolidate corroborate crystallize decide demote deprecate diverse each effect effects envelope erase export
-feedback frontier gate get groundedness history impact import_files ingest judge lineage list merge novelty
-open originals page pin policy prime profile promote qualify queue recall receipt receipts receive regions
-reindex release report reporters restore restore_backup retract revise rules run set_policy settle space_name sparql
-status token_create token_list token_revoke trust undo unpin unreported validate verify"""
+VERBS = """accept acting_as add add_many assignment attempts backup call challenge changes check close compare conclude
+confirm conflict conflicts consolidate corroborate crystallize decide demote deprecate diverse each effect
+effects envelope erase export feedback frontier gate get groundedness history impact import_files ingest judge
+lineage list merge novelty open originals page pin policy preview prime profile promote qualify queue recall
+receipt receipts receive regions reindex release replay report reporters restore restore_backup retract revise
+rules run search set_policy settle share space_name sparql status sync timeline token_create token_list
+token_revoke trust undo unpin unreported validate verify"""
 
 
 def test_the_public_names():

@@ -15,6 +15,7 @@ class Authenticator:
     def __init__(self, owner: Memory, rate: float) -> None:
         self._owner, self._rate, self._lock = owner, rate, Lock()
         self._allowances: dict[str, tuple[float, float]] = {}
+        self.default_space = owner.space_name
         self.active_spaces: set[str] = set()
 
     def identify(self, secret: str) -> Token:
@@ -29,7 +30,7 @@ class Authenticator:
         return token
 
     def enter(self, token: Token, space: str | None) -> Memory:
-        default = self._owner.space_name
+        default = self.default_space
         memory = Memory(
             auth.enter(self._owner.space, token, space or (default if token.covers(default) else token.spaces[0]))
         )

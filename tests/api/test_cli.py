@@ -27,7 +27,7 @@ def run(location, memory):
 
 def test_every_operation_has_a_command_with_help():
     names = main.list_commands(None)
-    wrapped = {"get": "show", "page": "list", "ingest": "import", "backup": "export"}
+    wrapped = {"get": "show", "page": "list", "ingest": "import", "backup": "export", "share": "sync"}
     assert {wrapped.get(name, "token" if "token" in name else name.replace("_", "-")) for name in OPERATIONS} <= set(
         names
     )

@@ -90,6 +90,8 @@ def arguments_for(operation, id, conflict):
         "envelope": "none",
         "source": "none.example",
         "actor": "someone",
+        "trajectory": "none",
+        "entries": [],
     }
     return {
         name: known[name]

@@ -68,6 +68,10 @@ def test_markdown_gets_the_kind_that_was_asked_for(load, embedded):
     ("body", "expected"),
     [
         ("# A\n## Next steps\n1. Read maps.md\n2. Read colours.md", []),
+        ("# A\n## What not to do\n1. Delete the log", []),
+        ("# A\nNever do any of these:\n\n1. Delete the log", []),
+        ("# Deploy\n## Before you start\n1. Ask\n## Rollback steps\n1. Revert", []),
+        ("# A\n## Steps\n1. Stop\n### Then\n2. Start", ["Stop", "Start"]),
         ("# A\n## Timeline\n1. Deleted the log", []),
         ("# A\n1. [Maps](maps.md)\n2. [Colours](colours.md)", []),
         ("# A\n## 1. Overview\n## 2. Colours", []),

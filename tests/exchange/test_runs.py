@@ -135,9 +135,50 @@ def test_what_stands_beside_the_messages_is_kept_and_what_is_not_kept_is_named(e
 
 @pytest.mark.parametrize(
     ("said", "failed"),
-    [("errors.py\nmain.py", False), ("Error handling guide", False), ("Error: no seat", True), ('{"error": null}', False), ("KeyError: 'a'", True)],
+    [("errors.py\nmain.py", False), ("Error handling guide", False), ("Error: no seat", True), ('{"error": null}', False), ("KeyError: 'a'", True), ('{"success": false}', True), ('{"exit_code": "0"}', False)],
 )  # fmt: skip
 def test_without_a_flag_only_a_stated_error_is_a_failure(embedded, tmp_path, said, failed):
     call = {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "ls", "arguments": "{}"}}]}
     load(embedded, tmp_path, [ANTHROPIC[0], call, {"role": "tool", "tool_call_id": "a", "content": said}])
     assert bool(embedded.list().items[0].provenance.tool_invocations[0].error) == failed
+
+
+def test_a_structured_result_is_kept_whole_and_a_response_beside_its_request_is_read(embedded, tmp_path):
+    call = {
+        "role": "assistant",
+        "tool_calls": [{"id": "a", "name": "find"}],
+        "invalid_tool_calls": [{"name": "book", "error": "Bad JSON"}],
+    }
+    found = [{"id": 1, "text": "a"}, {"id": 2}]
+    load(
+        embedded,
+        tmp_path,
+        {"prompt": [ANTHROPIC[0]], "completion": [call, {"role": "tool", "tool_call_id": "a", "content": found}]},
+    )
+    calls = {each.name: each for each in embedded.list()[0].provenance.tool_invocations}
+    assert json.loads(calls["find"].result) == found and calls["book"].error == "Bad JSON"
+
+
+def test_rows_and_conversations_are_not_taken_for_each_other(embedded, tmp_path):
+    load(embedded, tmp_path, [{"role": "SRE", "text": "Pages go to the pager"}], kind="claim")
+    load(
+        embedded, tmp_path, [{"id": "x", "timestamp": T0, "input": "a", "output": "b", "task": "A row"}], kind="episode"
+    )
+    lines = [{"session_id": name, "role": "user", "content": name} for name in ("Fix login", "Deploy")]
+    load(embedded, tmp_path, "\n".join(map(json.dumps, lines)), "run.jsonl")
+    assert [each.record.headline() for each in embedded.list()] == [
+        "Pages go to the pager",
+        "A row",
+        "Fix login",
+        "Deploy",
+    ]
+
+
+def test_a_traces_reply_error_and_scores_are_kept(embedded, tmp_path):
+    load(
+        embedded,
+        tmp_path,
+        ROOT_RUN | {"error": "Timeout", "outputs": {"output": "Partly"}, "feedback_stats": {"right": {"avg": 0}}},
+    )
+    [run] = embedded.list()
+    assert (run.text, run.metadata) == ("Partly", {"error": "Timeout", "scores": {"right": {"avg": 0}}})

@@ -280,3 +280,50 @@ def test_three_clones_that_work_sync_and_merge_in_any_order_end_the_same(clones,
     assert team[0].knows() == team[1].knows() == team[2].knows()
     assert team[0].text() == team[1].text() == team[2].text()
     assert [(each.written, each.blanked, each.received) for each in (clone.sync() for clone in team)] == [(0, 0, 0)] * 3
+
+
+def forked(team):
+    ann, bob = team[:2]
+    ann.memory.add(ROLLBACK), settle(team[:2])
+    sides = [clone.memory.revise("rollback", {"steps": [clone.name]}).id for clone in (ann, bob)]
+    settle(team[:2])
+    return sides
+
+
+def test_of_rival_rulings_on_one_conflict_the_later_stands(clones):
+    sides = forked(team := clones("ann", "bob"))
+    for clone, side in zip(team, sides, strict=True):
+        clone.memory.settle(clone.memory.conflicts()[0].id, "keep", keep=side, reason="Mine")
+    settle(team)
+    assert [[clone.memory.get(side).status for side in sides] for clone in team] == [["deprecated", "candidate"]] * 2
+
+
+def test_scoping_and_a_rewordings_standing_reach_every_clone(clones):
+    sides = forked(team := clones("ann", "bob", "cy"))
+    ann = team[0].memory
+    ann.promote(sides[0], reason="We rely on it", override=True), ann.report(sides[0], "success", task="Undo 42")
+    ann.settle(ann.conflicts()[0].id, "scope", scopes={side: {"env": side} for side in sides}, reason="Both")
+    ann.revise(ann.list(status="promoted")[0].id, {"title": "Roll back a failed migration."})
+    settle(team)
+    for clone in team:
+        [promoted] = clone.memory.list(status="promoted")
+        assert promoted.track.trials == 1 and not clone.memory.conflicts() and clone.knows() == team[0].knows()
+
+
+def test_a_newcomer_who_imports_a_changed_skill_before_syncing_has_it_once(clones, tmp_path):
+    team = ann, bob = clones("ann", "bob")
+    for step, importers in (("Stop", [ann]), ("Wait", [ann, bob]), ("Drain", [bob])):
+        (tmp_path / "drain.md").write_text(f"# Drain\n1. {step}")
+        for clone in importers:
+            clone.memory.import_files(tmp_path / "drain.md"), clone.exchange()
+    settle(team)
+    assert [[each.steps for each in clone.memory.list()] for clone in team] == [[["Drain"]]] * 2
+
+
+def test_two_outcomes_of_one_person_under_one_id_both_count(clones):
+    team = clones("ann", "bob")
+    team[0].memory.add(ROLLBACK), settle(team)
+    for clone in team:
+        clone.memory.acting_as("ann").report("rollback", "success", id="run-1", task=clone.name)
+    settle(team)
+    assert [clone.memory.get("rollback").track.trials for clone in team] == [2, 2]

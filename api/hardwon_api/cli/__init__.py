@@ -21,14 +21,15 @@ FIRST_COMMANDS = {
 SECTIONS = {
     "Start": "demo commands import export sync serve mcp mcp-config token",
     "Coding agents": "init doctor remember pause resume hook",
-    "Agents": "recall rules check add add-many revise report conclude feedback unreported challenge qualify "
+    "Agents": "recall rules check add add-many revise preview report conclude feedback unreported challenge qualify "
     "corroborate receive prime assignment",
     "Curators": "queue gate promote demote deprecate pin unpin accept release confirm merge settle crystallize "
     "decide undo retract restore policy set-policy trust house-rules consolidate judge reporters "
     "effect effects",
-    "Analysts": "list show history lineage originals impact groundedness envelope profile compare conflicts conflict "
-    "receipts receipt changes status sparql",
-    "Ideas": "novelty diverse regions frontier",
+    "Analysts": "list search show history timeline lineage originals impact groundedness envelope profile compare "
+    "conflicts conflict "
+    "receipts receipt replay changes status sparql",
+    "Ideas": "novelty attempts diverse regions frontier",
     "Upkeep": "validate verify reindex erase",
 }
 

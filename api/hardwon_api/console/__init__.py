@@ -1,1 +1,1 @@
-"""The web console. `routes.py` signs in and serves, `pages.py` gathers what each page shows."""
+"""The web console. `routes.py` serves it, and `curating.py` and `tracing.py` gather what each page shows."""

@@ -8,10 +8,8 @@ import networkx
 from hardwon.evidence.profiles import Point
 from hardwon.ideas.mapping import Regions
 from hardwon.ideas.placing import Novelty
-from hardwon.provenance.lineage import Lineage
+from hardwon.provenance.lineage import Hop, Lineage
 
-FIRST, LAST, ABREAST = 8, 12, 3
-"""A long chain shows this many of its first and last generations, and this many records in each."""
 MAPPED_REGIONS, DOTS = 24, 60
 
 
@@ -25,33 +23,17 @@ def chart(points: Sequence[Point]) -> dict[str, Any]:
     return {"rate": " ".join(rate), "band": " ".join([*high, *reversed(low)]), "first": points[0], "last": points[-1]}
 
 
-def chain(lineage: Lineage) -> dict[str, Any]:
+def generations(lineage: Lineage) -> list[list[tuple[int, Hop, list[int]]]]:
+    """The chain in rows, each hop with its number and those of its parents."""
     graph: networkx.DiGraph[str] = networkx.DiGraph()
-    graph.add_nodes_from(hop.id for hop in lineage.chain)
+    graph.add_nodes_from(hops := {hop.id: hop for hop in lineage.chain})
     graph.add_edges_from((parent, hop.id) for hop in lineage.chain for parent in hop.parents)
-    generations = list(networkx.topological_generations(graph))
-    hidden = generations[FIRST:-LAST] if len(generations) > FIRST + LAST + 1 else []
-    rows = [*generations[:FIRST], [], *generations[-LAST:]] if hidden else generations
-    hops, drifting = {hop.id: hop for hop in lineage.chain}, {each.id for each in lineage.drift}
-    places, notes = dict[str, tuple[float, int]](), []
-    for depth, row in enumerate(rows):
-        shown = sorted(row, key=lambda id: id not in drifting)[:ABREAST]
-        places |= {id: (450 + 296 * (place - (len(shown) - 1) / 2), 10 + 92 * depth) for place, id in enumerate(shown)}
-        if not row:
-            notes.append(
-                (48 + 92 * depth, f"{sum(map(len, hidden))} more records over {len(hidden)} hops: see the table")
-            )
-        elif row[ABREAST:]:
-            notes.append((86 + 92 * depth, f"and {len(row) - ABREAST} more beside these"))
-    return {
-        "height": 92 * len(rows),
-        "notes": notes,
-        "nodes": [(hops[id], x, y, 300 if [id] in rows else 142, id in drifting) for id, (x, y) in places.items()],
-        "edges": [(*places[one], *places[other]) for one, other in graph.edges if one in places and other in places],
-    }
+    rows = list(networkx.topological_generations(graph))
+    numbers = {id: number for number, id in enumerate((id for row in rows for id in row), 1)}
+    return [[(numbers[id], hops[id], sorted(numbers[p] for p in hops[id].parents)) for id in row] for row in rows]
 
 
-def idea_map(regions: Regions, placed: Novelty | None) -> dict[str, Any]:
+def idea_map(regions: Regions, placed: Novelty | None, abreast: int) -> dict[str, Any]:
     """Regions on a grid, those that touch lying near each other, with each one's ideas in a spiral."""
     shown = regions.regions[:MAPPED_REGIONS]
     home = {idea.id: place for place, region in enumerate(shown) for idea in region.ideas}
@@ -60,10 +42,11 @@ def idea_map(regions: Regions, placed: Novelty | None) -> dict[str, Any]:
     layout = networkx.spring_layout(graph, seed=0)
     by_height = sorted(graph, key=lambda place: layout[place][1])
     rows = [
-        sorted(by_height[start : start + 4], key=lambda place: layout[place][0]) for start in range(0, len(shown), 4)
+        sorted(by_height[start : start + abreast], key=lambda place: layout[place][0])
+        for start in range(0, len(shown), abreast)
     ]
     centres = {
-        place: (450 + 222 * (column - (len(row) - 1) / 2), 85 + 195 * depth)
+        place: (112 * abreast + 222 * (column - (len(row) - 1) / 2), 85 + 195 * depth)
         for depth, row in enumerate(rows)
         for column, place in enumerate(row)
     }
@@ -80,6 +63,7 @@ def idea_map(regions: Regions, placed: Novelty | None) -> dict[str, Any]:
     near = next((each.id for each in placed.nearest if each.id in home), None) if placed else None
     anchor = dots[near][1:] if near in dots else centres[home[near]] if near else None
     return {
+        "width": 224 * abreast,
         "height": 195 * len(rows),
         "dots": dots.values(),
         "regions": [(shown[place], *centre) for place, centre in centres.items()],

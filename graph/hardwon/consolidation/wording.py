@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from hardwon.consolidation import keys
 from hardwon.consolidation.steps import CURSOR, Step
-from hardwon.core import drafts, writing
+from hardwon.core import drafts, revising
 from hardwon.core.drafts import Draft
 from hardwon.credentials import MASK
 from hardwon.errors import InvalidInputError, UnavailableError
@@ -181,5 +181,5 @@ def plan(space: Space, view: View, node: Node) -> Step | None:
     untouched = node.state.status == "candidate" and not node.state.track
     if not (space.llm and untouched) or node.record.provenance.model or not all(_lines(node)):
         return None
-    base = writing.revision(view, node, {}, "Worded the draft.")
+    base = revising.revision(view, node, {}, "Worded the draft.")
     return Step("worded", slow=partial(_ask, space, space.llm, node, base))

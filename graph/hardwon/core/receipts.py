@@ -31,6 +31,7 @@ class Ranked(Model):
     score: float
     parts: dict[str, float]
     weak: bool = False
+    restated_by: list[str] = []
 
 
 class Feedback(Model):
@@ -50,10 +51,13 @@ class Receipt(Model):
     task: str = ""
     request: dict[str, Any] = Field(default={}, description="The recall's other arguments.")
     position: int | None = Field(default=None, description="The end of the ledger at the time.")
+    policy: str | None = Field(default=None, description="The version of the policy at the time.")
     ranking: list[Ranked] = []
+    notes: list[str] = []
     omitted: dict[str, str] = {}
     unasked: bool = False
     confidence: float | None = None
+    chance: float | None = Field(default=None, description="The confidence before `unknown` bounded it.")
     unknown: str | None = None
     lot: dict[str, bool] = Field(default={}, description="Under `holdout`: the method drawn for, and if it was served.")
     used_by: list[str] = Field(default=[], description="The episodes and traces that followed from it.")

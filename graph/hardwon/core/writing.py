@@ -1,37 +1,24 @@
-"""Adding and revising records."""
+"""Adding records."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Annotated, Any
 
-from pydantic import PlainValidator
-
-from hardwon.core import drafts, reading, receipts, refusals
+from hardwon.core import drafts, reading, receipts
 from hardwon.core.drafts import Draft
-from hardwon.core.refusals import Seen
-from hardwon.errors import InvalidInputError, RefusedError, UnavailableError
+from hardwon.errors import InvalidInputError, UnavailableError
 from hardwon.ledger import Change, Space, View, stamp
-from hardwon.records import stored
-from hardwon.records.base import Id, Many, Record
-from hardwon.records.kinds import EPISODIC, PROCEDURAL, Episode, parse
+from hardwon.records.base import Many, Record
+from hardwon.records.kinds import EPISODIC, PROCEDURAL, Episode
 from hardwon.records.node import ANCESTRY, Node, home_lane
 from hardwon.records.state import Authorship, Identity, Standing, Trial, Trustworthiness, Versions
 from hardwon.records.views import Brief, Given, Page, Stored
-from hardwon.rules import conflicts, consequences, judgment, likeness, provenance, sources, tracks
+from hardwon.rules import conflicts, consequences, judgment, likeness, provenance, rewording, sources, tracks
 from hardwon.search import calibration
 from hardwon.store.base import ReceiptRow
 
 TRANSACTION = 2000
 """A larger batch is checked whole, and then written this many at a time."""
-_NEVER_REVISED = "Episodes are never revised. `conclude` attaches a missing outcome. If wrong, retract it."
-
-
-def _fields_set(changes: object) -> object:
-    """Of a model, the fields that the caller named. One that is set to its default is thereby cleared."""
-    return changes.model_dump(exclude_unset=True) if isinstance(changes, Record) else changes
-
-
-Changes = Annotated[Record | Mapping[str, Any], PlainValidator(_fields_set, json_schema_input_type=dict[str, Any])]
+NEVER_REVISED = "Episodes are never revised. `conclude` attaches a missing outcome. If wrong, retract it."
 
 
 def add(space: Space, record: Given) -> Stored:
@@ -66,48 +53,6 @@ def add_many(space: Space, records: Many[Given]) -> Page[Stored]:
     """Store records that may link to each other. If any is invalid, none is written."""
     batch = [Draft.of(record, f"record {number}") for number, record in enumerate(records, 1)]
     return Page[Stored](items=write(space, batch))
-
-
-def revise(space: Space, id: Id, changes: Changes, *, reason: str = "", seen: Seen | None = None) -> Stored:
-    """Write a new version with these fields changed. Null clears a field. The old version is kept."""
-    with space.read() as view:
-        draft = revision(view, view.record(id), changes, reason)
-    if not drafts.check(space, [draft]):  # a retry
-        return reading.get(space, draft.id)
-
-    def decide(change: Change) -> Stored:
-        refusals.require_not_withdrawn(change, change[id])
-        refusals.require_unchanged(change, change[id], seen)
-        insert(change, [draft])
-        return reading.present(change, change[draft.id])
-
-    drafts.embed(space, [draft])
-    return space.commit(decide)
-
-
-def revision(view: View, parent: Node, changes: Changes, reason: str) -> Draft:
-    refusals.require_not_withdrawn(view, parent)
-    if not reading.readable(view, parent):
-        raise RefusedError(f"Record {parent.id!r} is quarantined, so it cannot be revised.")
-    if parent.kind == "episode":
-        raise InvalidInputError(_NEVER_REVISED)
-    if not isinstance(changes, Mapping):
-        raise InvalidInputError("changes: give the fields to change, such as {'steps': [...]}.")
-    kept = {
-        key: value
-        for key, value in stored.in_full(parent.kind, parent.content).items()
-        if key not in ("provenance", "occurred_at")
-    }
-    kept["links"] = [link for link in parent.record.links if link.type not in ANCESTRY]
-    # A made-up record does not become real by being reworded.
-    kept["provenance"] = {"contribution": reason, "synthetic": parent.record.provenance.synthetic}
-    own_id = {"id": None} if changes.get("id") == parent.id else {}
-    changed = {"kind": parent.kind, **kept, **changes, **own_id}
-    known = type(parent.record).model_fields
-    record = parse({k: v for k, v in changed.items() if v is not None or k not in known}, f"revision of {parent.id!r}")
-    links = [link.model_dump() for link in record.links if link.type != "supersedes"]
-    fields = record.model_dump(exclude_defaults=True) | {"links": [*links, {"type": "supersedes", "to": parent.id}]}
-    return Draft.of(fields | {"kind": record.kind}, f"revision of {parent.id!r}")
 
 
 def write(space: Space, batch: Sequence[Draft]) -> list[Stored]:
@@ -204,20 +149,22 @@ def _create(change: Change, draft: Draft) -> None:
     position, access, flags = provenance.borne_out(
         change, record, list(change.many(record.targets(*ANCESTRY)).values())
     )
-    trusted = all(sources.trusted(change, source.uri) for source in declared.sources)
+    versions = succession(change, record)
+    if versions.rewords and not provenance.first_hand(record):  # the parent's checks were of the same statement
+        access = change[versions.rewords].state.access
     began = min(record.occurred_at or change.clock, change.clock)
     state = (
         Identity(
             screened=True, masked=draft.masked, author=change.actor(change.space.actor), links=_links(change, record)
         )
-        | Trustworthiness(position=position, access=access, external=not trusted, flags=flags)
+        | Trustworthiness(position=position, access=access, external=_brings_outside_text(change, record), flags=flags)
         | Authorship(
             began_at=stamp(began),
             speaker=declared.originator and change.actor(declared.originator),
             credited=declared.credited_to and change.actor(declared.credited_to),
         )
         | Standing(status="candidate" if record.kind in PROCEDURAL else None)
-        | _succession(change, record)
+        | versions
         | draft.marks
     )
     keys = {"fingerprint": draft.fingerprint(change), "family": conflicts.claim_family(change, record)}
@@ -238,6 +185,15 @@ def _create(change: Change, draft: Draft) -> None:
     change.create(draft.id, record.kind, draft.content, state, keys={slot: key for slot, key in keys.items() if key})
     for entry in draft.entries:
         change.index(draft.id, entry.part, likeness.as_stored(change.calibration, entry))
+
+
+def _brings_outside_text(view: View, record: Record) -> bool:
+    """A source that its earlier version cites has been dealt with there, and it inherits that version's trust."""
+    known = {id for parent in view.many(record.targets("supersedes")).values() for id in parent.targets("cites")}
+    fresh = (
+        each for each in record.provenance.sources if each.digest or sources.source_id(view, each.uri) not in known
+    )
+    return not all(sources.trusted(view, each.uri) for each in fresh)
 
 
 def _links(change: Change, record: Record) -> dict[str, list[str]]:
@@ -261,23 +217,28 @@ def _assignment_answered(change: Change, record: Record) -> Node | None:
     return None
 
 
-def _completes(change: Change, episode: Episode, earlier: Node) -> bool:
+def _completes(view: View, episode: Episode, earlier: Node) -> bool:
     is_open = earlier.state.outcome == "unknown" and earlier.lane != "past"
-    return is_open and earlier.state.author == change.me and earlier.content.get("trajectory") == episode.trajectory
+    return is_open and earlier.state.author == view.me and earlier.content.get("trajectory") == episode.trajectory
 
 
 def _was_ruled_on(node: Node) -> bool:
     return node.state.crystallized or node.state.pinned or node.state.status in ("promoted", "deprecated")
 
 
-def _succession(change: Change, record: Record) -> Versions:
-    for parent in change.many(record.targets("supersedes")).values():
-        if isinstance(record, Episode) and not _completes(change, record, parent):
-            raise InvalidInputError(_NEVER_REVISED)
+def succession(view: View, record: Record) -> Versions:
+    for parent in view.many(record.targets("supersedes")).values():
+        if isinstance(record, Episode) and not _completes(view, record, parent):
+            raise InvalidInputError(NEVER_REVISED)
         # Going back to an earlier version is no way round a ruling on a later one.
-        line = change.walk([parent.id], ["supersedes"], inward=True) if parent.state.successors else [parent]
+        line = view.walk([parent.id], ["supersedes"], inward=True) if parent.state.successors else [parent]
         ruled_on = any(map(_was_ruled_on, line))
         state = parent.state
-        guarded = ruled_on or state.author != change.me or state.proposal or state.retracted
-        return Versions(version=state.version + 1, proposal=guarded and not change.space.may("curator"))
+        guarded = ruled_on or state.author != view.me or state.proposal or state.retracted
+        is_rewording = not state.erased and rewording.says_the_same(parent.record, record)
+        return Versions(
+            version=state.version + 1,
+            proposal=guarded and not view.space.may("curator"),
+            rewords=parent.id if is_rewording else None,
+        )
     return Versions()

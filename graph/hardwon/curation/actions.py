@@ -114,12 +114,20 @@ def _acceptance(change: Change, node: Node) -> Patches:
     return {node.id: Versions(proposal=False)}
 
 
-def _releases(change: Change, nodes: list[Node]) -> Patches:
-    """A descendant is freed too, unless it cites an outside source that these do not."""
+def released_with(view: View, nodes: list[Node]) -> list[Node]:
+    """All that releasing these would let out. A descendant goes too, unless it cites a source that these do not."""
     cleared = {source for node in nodes for source in node.targets("cites")}
-    family = change.walk([node.id for node in nodes], ANCESTRY, inward=True)
-    freed = (node for node in family if node.state.external and cleared.issuperset(node.targets("cites")))
-    return {node.id: Trustworthiness(released=True) for node in [*nodes, *freed] if _awaits_release(node)}
+    freed = {node.id: node for node in nodes}
+    for node in view.walk(list(freed), ANCESTRY, inward=True):
+        if not node.state.external or cleared.issuperset(node.targets("cites")):
+            freed[node.id] = node
+    return [node for node in freed.values() if _awaits_release(node)]
+
+
+def _releases(change: Change, nodes: list[Node]) -> Patches:
+    named = {node.id for node in nodes}
+    freed = (node for node in released_with(change, nodes) if node.state.external or node.id in named)
+    return {node.id: Trustworthiness(released=True) for node in freed}
 
 
 def _awaits_release(node: Node) -> bool:

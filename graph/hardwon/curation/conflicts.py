@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from hardwon.core import decisions, drafts, reading, writing
+from hardwon.core import decisions, drafts, reading, revising, writing
 from hardwon.core.decisions import Decision
 from hardwon.core.drafts import Draft
 from hardwon.core.refusals import Seen, refusal
 from hardwon.curation import actions
 from hardwon.errors import InvalidInputError
-from hardwon.ledger import PAGE, Change, Space, View
+from hardwon.ledger import PAGE, Change, Space, View, body_of
 from hardwon.records.base import Context, Id, Model, Time, Words
 from hardwon.records.conditions import differing
 from hardwon.records.node import Node
@@ -24,6 +24,14 @@ from hardwon.rules.conflicts import Cause
 SIDES_SHOWN = 12
 
 
+class Ruling(Model):
+    decision: str = Field(description="Pass it to `undo`.")
+    by: str
+    at: Time
+    reason: str
+    kept: str | None = None
+
+
 class Conflict(Model):
     id: str
     cause: Cause = Field(description="A `suspected` one comes from the wording alone, and blocks nothing.")
@@ -32,6 +40,17 @@ class Conflict(Model):
     opened_at: Time
     position: int = Field(description="Where in the ledger it or a side last changed. Pass it to `settle` as `seen`.")
     resolution: str | None = None
+    ruling: Ruling | None = None
+
+
+def _ruling(view: View, conflict: Node) -> Ruling | None:
+    for event in reversed(view.events([conflict.id])) if conflict.state.resolution else ():
+        if (body := body_of(event)).note and body.patch.get("resolution"):
+            reason = view[body.note].content.get("text", "(erased)")
+            return Ruling(
+                decision=body.note, by=view.name(body.actor), at=event.time, reason=reason, kept=conflict.state.kept
+            )
+    return None
 
 
 def describe(view: View, conflict: Node) -> Conflict:
@@ -47,14 +66,21 @@ def describe(view: View, conflict: Node) -> Conflict:
         opened_at=datetime.fromisoformat(conflict.state.recorded_at),
         position=max(node.position for node in [conflict, *view.many(conflict.state.members).values()]),
         resolution=conflict.state.resolution,
+        ruling=_ruling(view, conflict),
     )
 
 
 def conflicts(
-    space: Space, *, record: Id | None = None, settled: bool = False, after: Cursor = 0, limit: Limit = 1000
+    space: Space,
+    *,
+    record: Id | None = None,
+    settled: bool = False,
+    after: Cursor = 0,
+    limit: Limit = 1000,
+    as_of: Time | None = None,
 ) -> Page[Conflict]:
     """The open conflicts of a space or of one record, newest first. `settled` adds the closed ones."""
-    with space.read() as view:
+    with space.read(as_of) as view:
         found = view.find("kind", "conflict", after, min(PAGE, 2 * limit + 100), newest=True)
         if record:
             own = view.many(view.record(record).state.conflicts).values()
@@ -64,9 +90,9 @@ def conflicts(
         return Page[Conflict].cut(wanted, limit, lambda node: describe(view, node), lambda node: node.seq)
 
 
-def conflict(space: Space, id: Id) -> Conflict:
+def conflict(space: Space, id: Id, *, as_of: Time | None = None) -> Conflict:
     """One conflict, open or settled."""
-    with space.read() as view:
+    with space.read(as_of) as view:
         return describe(view, view.record(id, "conflict"))
 
 
@@ -119,7 +145,12 @@ def _sides(view: View, id: str) -> dict[str, Node]:
 
 def _scoped(view: View, sides: dict[str, Node], scopes: dict[str, Context], reason: str) -> list[Draft]:
     if scopes.keys() != sides.keys():
-        raise InvalidInputError(f"scopes: give a context for each side: {', '.join(list(sides)[:SIDES_SHOWN])}.")
+        raise InvalidInputError(f"scopes: give a context for each side, and for no other record: {', '.join(sides)}.")
+    for id, scope in scopes.items():
+        if not (scope or sides[id].record.context) or not all(
+            str(part).strip() for pair in scope.items() for part in pair
+        ):
+            raise InvalidInputError(f"scopes: the scope of {id!r} is empty. Give a key and a value, such as plan=free.")
     contexts = {id: sides[id].record.context | scope for id, scope in scopes.items()}
     for one, other in combinations(sides, 2):
         if rules.stand(sides[one]) != rules.stand(sides[other]) and not differing(contexts[one], contexts[other]):
@@ -129,7 +160,7 @@ def _scoped(view: View, sides: dict[str, Node], scopes: dict[str, Context], reas
     revisions = []
     for id, node in sides.items():
         links = [link for link in node.record.links if link.type not in ("contradicts", "supersedes", "derived_from")]
-        revisions.append(writing.revision(view, node, {"context": contexts[id], "links": links}, reason))
+        revisions.append(revising.revision(view, node, {"context": contexts[id], "links": links}, reason))
         # Scoping narrows where a record holds. It takes nothing from its standing.
         state = node.state
         revisions[-1].marks |= Standing(

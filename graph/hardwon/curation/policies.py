@@ -3,8 +3,10 @@
 from pydantic import JsonValue, ValidationError
 
 from hardwon import credentials
+from hardwon.core import refusals
+from hardwon.core.refusals import Seen
 from hardwon.curation import actions
-from hardwon.errors import InvalidInputError, NotFoundError
+from hardwon.errors import InvalidInputError, NotFoundError, RefusedError
 from hardwon.ledger import Change, Space, new_id
 from hardwon.records.base import SYSTEM_PREFIX, Uri, Words
 from hardwon.records.checking import explain
@@ -19,7 +21,7 @@ def policy(space: Space) -> Policy:
         return view.policy
 
 
-def set_policy(space: Space, changes: dict[str, JsonValue], *, reason: Words) -> Policy:
+def set_policy(space: Space, changes: dict[str, JsonValue], *, reason: Words, seen: Seen | None = None) -> Policy:
     """Change fields of the policy. Records already stored keep their quarantine until released."""
     if isinstance(shapes := changes.get("shapes"), str):
         from hardwon.semantic.validation import check_house_rules
@@ -28,6 +30,9 @@ def set_policy(space: Space, changes: dict[str, JsonValue], *, reason: Words) ->
 
     def decide(change: Change) -> Policy:
         before = change.policy
+        if change.head.policy and seen is not None and change[change.head.policy].seq > seen:
+            account = refusals.account(change, change.session.histories([change.head.policy])[-1])
+            raise RefusedError(f"The policy has changed since position {seen}: {account}. Read it again.")
         try:
             after = Policy.model_validate(before.model_dump() | credentials.mask(changes))
         except ValidationError as error:

@@ -65,9 +65,9 @@ def _over_time(trials: list[Node]) -> list[Point]:
     return points
 
 
-def profile(space: Space, id: Id) -> Profile:
+def profile(space: Space, id: Id, *, as_of: Time | None = None) -> Profile:
     """A method's track record by task class, by reporter and over time."""
-    with space.read() as view:
+    with space.read(as_of) as view:
         node = view.record(id, "method")
         trials = comparison.trials(view, id)
         classes: dict[str, list[Node]] = defaultdict(list)
@@ -92,7 +92,7 @@ def compare(space: Space, a: Id, b: Id) -> comparison.Comparison:
         return comparison.compare(view, view.record(a, "method").id, view.record(b, "method").id)
 
 
-def evaluate(space: Space, id: Id) -> gate.Gate:
+def evaluate(space: Space, id: Id, *, as_of: Time | None = None) -> gate.Gate:
     """Each check that stands between a method or anti-pattern and its promotion, with its figures."""
-    with space.read() as view:
+    with space.read(as_of) as view:
         return gate.evaluate(view, view.record(id, "method", "anti_pattern"))

@@ -28,6 +28,7 @@ SPAN_FORMATS = (otel, phoenix, langsmith, langfuse)
 JSON_FORMATS = (atif, conversations, peers)
 """Each has `recognises` and `rows`. A value that no format recognises is read as a row of a table."""
 MALFORMED = (AttributeError, KeyError, IndexError, TypeError, ValueError, OverflowError, RecursionError)
+_CONVERSATIONS = ("session_id", "sessionId", "conversation_id", "conversationId", "thread_id")
 _CONTAINERS = ("data", "items", "results", "records", "rows", "relations", "entities", "memories", "runs", "spans")
 
 
@@ -120,14 +121,18 @@ def from_table(file: str, values: Values, options: Options) -> Iterator[Row]:
 
 
 def _conversation_first(values: Iterator[tuple[str, Any]]) -> Values:
-    """A file of nothing but messages, one a line, is one run."""
+    """A file of nothing but messages, one a line, is one run, or one for each conversation that they name."""
     held = []
     for where, value in values:
         held.append((where, value))
         if not (isinstance(value, dict) and messages.is_message(value)):
             return chain(held, values)
-    each = [value for _, value in held]
-    return [("", each)] if each else []
+    runs: dict[str, list[Any]] = {}
+    for _, message in held:
+        runs.setdefault(str(traces.first(message, *_CONVERSATIONS) or ""), []).append(message)
+    if not all(map(messages.are_messages, runs.values())):
+        return held
+    return [(name and f" conversation {name[:40]}", each) for name, each in runs.items()]
 
 
 def from_json(file: str, values: Values, options: Options) -> Iterator[Row]:

@@ -50,6 +50,11 @@ def _erased(view: View, draft: Draft, marks: list[Mark]) -> bool:
     return bool(same_file) and "fingerprint" not in node.keys
 
 
+def _is_a_copy(version: Node) -> bool:
+    """Of its file. A revision made here cites the file too, without a digest."""
+    return version.state.erased or any(source.digest for source in version.record.provenance.sources)
+
+
 def _as_version(view: View, draft: Draft, marks: list[Mark], taken: dict[str, Draft]) -> Draft | Node:
     """A document under its name, or the next version of its record. If nothing has changed, that record."""
     cited, substance = _cited(view, draft), drafts.substance(draft.content)
@@ -60,7 +65,7 @@ def _as_version(view: View, draft: Draft, marks: list[Mark], taken: dict[str, Dr
         if not (node := view.get(id)) and id not in taken:
             return Draft.of(fields | {"id": id})
         versions: list[Node] = reading.versions(view, id) if node and node.kind == draft.record.kind else []
-        same_file = [each for each in versions if cited.intersection(each.targets("cites"))]
+        same_file = [each for each in versions if cited.intersection(each.targets("cites")) and _is_a_copy(each)]
         for each in reversed(same_file[-1:] or versions):
             if drafts.substance(each.content) == substance:
                 return each

@@ -15,9 +15,13 @@ class Space(Caller):
     """One caller's way into one space. Every operation takes it first."""
 
     @contextmanager
-    def read(self, as_of: datetime | None = None, unfinished: bool = False) -> Iterator[View]:
+    def read(
+        self, as_of: datetime | None = None, unfinished: bool = False, position: int | None = None
+    ) -> Iterator[View]:
+        """As it stands, or as it stood at a time or a ledger position. With both, the earlier counts."""
         with self.store.read(self.name) as session:
-            yield View(self, session, position_at(session, stamp(as_of)) if as_of else None, unfinished)
+            bounds = [position, position_at(session, stamp(as_of)) if as_of else None]
+            yield View(self, session, min((each for each in bounds if each is not None), default=None), unfinished)
 
     def commit[T](self, decide: Callable[[Change], T], unfinished: bool = False) -> T:
         """Lock the head, let `decide` record its events, and store them with the states that they lead to."""

@@ -18,7 +18,7 @@ from hardwon.search.calibration import Calibration
 from hardwon.search.embedding import Vectors
 from hardwon.search.scoring import Found
 from hardwon.search.text import Terms
-from hardwon.store.base import Session
+from hardwon.store.base import Event, Session
 
 END = 2**62
 PAGE = 1000
@@ -174,14 +174,30 @@ class View:
     def _forget(self) -> None:
         self._nodes.clear()
 
+    def events(self, ids: Collection[str]) -> list[Event]:
+        """Those of these nodes, up to this view's position."""
+        return [each for each in self.session.histories(ids) if self.position is None or each.seq <= self.position]
+
     def pointing_at(self, ids: Collection[str], *types: str) -> list[Node]:
         """The nodes that link to these, in ledger order."""
         sources = self.many({edge.source for edge in self.session.edges(ids, types, inward=True)})
-        return sorted(sources.values(), key=lambda node: node.seq)
+        found = sorted(sources.values(), key=lambda node: node.seq)
+        return found if self.position is None else [n for n in found if any(to in ids for to in n.targets(*types))]
 
     def walk(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Node]:
         """These nodes with all their ancestors, or inward all their descendants. Parents come first."""
-        return sorted(self._admit(self.session.walk(ids, types, inward)), key=lambda node: node.seq)
+        found = sorted(self._admit(self.session.walk(ids, types, inward)), key=lambda node: node.seq)
+        return found if self.position is None else _linked(found, set(ids), types, inward)
+
+
+def _linked(nodes: list[Node], reached: set[str], types: Sequence[str], inward: bool) -> list[Node]:
+    """Those that the links of the time reach. One that a curator confirmed later was not there yet."""
+    for node in nodes if inward else reversed(nodes):
+        if inward and not reached.isdisjoint(node.targets(*types)):
+            reached.add(node.id)
+        elif not inward and node.id in reached:
+            reached.update(node.targets(*types))
+    return [node for node in nodes if node.id in reached]
 
 
 def _as_it_was(node: Node, state: State) -> Node:

@@ -6,16 +6,16 @@ from typing import Any, Concatenate, overload
 
 from hardwon.admin import auditing, auth, backup, erasure, reindexing
 from hardwon.consolidation import assignments, flow, passes, priming
-from hardwon.core import reading, receipts, writing
+from hardwon.core import reading, receipts, revising, writing
 from hardwon.curation import actions, conflicts, policies, queue, retraction, review, undoing
 from hardwon.evidence import effects, feedback, profiles, reports, verdicts
 from hardwon.exchange import ingestion
 from hardwon.exchange.sharing import merging
-from hardwon.ideas import mapping, placing
+from hardwon.ideas import mapping, outcomes, placing
 from hardwon.ledger import Space
 from hardwon.operations.operation import Operation
 from hardwon.provenance import envelopes, history, impact, lineage
-from hardwon.recall import checking, recalling
+from hardwon.recall import checking, looking_up, recalling, replaying
 from hardwon.records.base import Role
 
 OPERATIONS: dict[str, Operation] = {}
@@ -48,9 +48,12 @@ class Table(ABC):
     # Records
     add = Verb(writing.add, "agent", "POST records")
     add_many = Verb(writing.add_many, "agent", "POST batches")
-    revise = Verb(writing.revise, "agent", "POST records/{id}/revise")
+    revise = Verb(revising.revise, "agent", "POST records/{id}/revise")
+    preview = Verb(revising.preview, "reader", "POST records/{id}/preview")
     get = Verb(reading.get, "reader", "GET records/{id}")
     page = Verb(reading.page, "reader", "GET records")
+    search = Verb(looking_up.search, "reader", "POST search")
+    timeline = Verb(history.timeline, "reader", "GET timeline")
     changes = Verb(history.changes, "reader", "GET changes")
     history = Verb(history.history, "reader", "GET records/{id}/history")
     # Recall and evidence
@@ -67,6 +70,7 @@ class Table(ABC):
     compare = Verb(profiles.compare, "reader", "GET comparison")
     gate = Verb(profiles.evaluate, "reader", "GET records/{id}/gate")
     receipt = Verb(receipts.receipt, "reader", "GET receipts/{id}")
+    replay = Verb(replaying.replay, "reader", "GET receipts/{id}/packet")
     unreported = Verb(receipts.unreported, "reader", "GET unreported")
     feedback = Verb(feedback.feedback, "agent", "POST feedback")
     receipts = Verb(receipts.search, "reader", "GET receipts")
@@ -107,6 +111,7 @@ class Table(ABC):
     # Ideas
     novelty = Verb(placing.novelty, "reader", "POST novelty")
     diverse = Verb(placing.diverse, "reader", "POST diverse")
+    attempts = Verb(outcomes.attempts, "reader", "GET records/{id}/attempts")
     regions = Verb(mapping.regions, "reader", "GET regions")
     frontier = Verb(mapping.frontier, "reader", "GET frontier")
     # Consolidation

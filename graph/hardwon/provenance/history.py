@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from hardwon.core.reading import present, versions
 from hardwon.ledger import EventType, Space, View, body_of
-from hardwon.records.base import Id, Model, Time
+from hardwon.records.base import Id, Model, Name, Time
 from hardwon.records.views import Cursor, Limit, Page, Stored
 from hardwon.store.base import Event
 
@@ -31,13 +31,25 @@ class History(Model):
     events: list[LedgerEvent]
 
 
-def history(space: Space, id: Id, *, events: Literal["decisions", "all"] = "decisions") -> History:
+def history(
+    space: Space, id: Id, *, events: Literal["decisions", "all"] = "decisions", as_of: Time | None = None
+) -> History:
     """A record's versions, and what happened to them. `all` adds the store's own bookkeeping."""
-    with space.read() as view:
+    with space.read(as_of) as view:
         nodes = versions(view, view.record(id).id)
-        found = view.session.histories([node.id for node in nodes])
+        found = view.events([node.id for node in nodes])
         kept = [event for event in found if events == "all" or body_of(event).type not in _ROUTINE]
         return History(versions=[present(view, node) for node in nodes], events=_described(view, kept))
+
+
+def timeline(
+    space: Space, trajectory: Name, *, after: Cursor = 0, limit: Limit = 100, as_of: Time | None = None
+) -> Page[Stored]:
+    """A trajectory's episodes in the order in which they happened. A quarantined one is there without its text."""
+    with space.read(as_of) as view:
+        own = (node for node in view.find("family", view.key("trajectory", trajectory)) if not node.state.successors)
+        ordered = enumerate(sorted(own, key=lambda node: (node.state.began_at, node.seq))[after:], after + 1)
+        return Page[Stored].cut(ordered, limit, lambda each: present(view, each[1]), lambda each: each[0])
 
 
 def changes(space: Space, *, after: Cursor = 0, limit: Limit = 100) -> Page[LedgerEvent]:

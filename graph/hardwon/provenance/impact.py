@@ -86,11 +86,13 @@ def _same_run(view: View, served: list[receipts.Receipt]) -> Iterator[Node]:
                 yield node
 
 
-def impact_of(view: View, roots: list[Node], named: str | None) -> Impact:
+def impact_of(view: View, roots: list[Node], named: str | None, before: str = receipts.FOREVER) -> Impact:
     affected = {node.id: node for node in view.walk([root.id for root in roots], RELIANCE, inward=True)}
     counted = view.many(id for node in affected.values() if node.state.counted for id in node.targets("used"))
     served = (
-        [receipts.parse(row, with_text=False) for row in receipts.rows(view.space, served=affected)] if affected else []
+        [receipts.parse(row, with_text=False) for row in receipts.rows(view.space, before, served=affected)]
+        if affected
+        else []
     )
     return Impact(
         records=[reading.brief(view, node) for node in affected.values() if node.id != named],
@@ -107,7 +109,10 @@ def impact(
     source: Uri | None = None,
     actor: Name | None = None,
     since: Time | None = None,
+    as_of: Time | None = None,
 ) -> Impact:
     """All that rests on a record, on a source (a URL, domain or path), or on an actor's writes since a time."""
-    with space.read() as view:
-        return impact_of(view, selected(view, id, source, actor, since), id)
+    with space.read(as_of) as view:
+        return impact_of(
+            view, selected(view, id, source, actor, since), id, stamp(as_of) if as_of else receipts.FOREVER
+        )

@@ -14,7 +14,7 @@ from hardwon.records.kinds import KINDS
 from hardwon.records.node import ANCESTRY, LIVE_LANES, Node
 from hardwon.records.state import Trust, ValidationState
 from hardwon.records.views import Brief, Page
-from hardwon.rules import likeness
+from hardwon.rules import likeness, provenance
 
 
 class Hop(Brief):
@@ -82,7 +82,7 @@ def _hop(view: View, node: Node, distance: float | None) -> Hop:
 
 def _drift(view: View, chain: list[Node]) -> Iterator[Drift]:
     for node in chain:
-        if node.state.credited and "wrong_credit" in node.state.flags and reading.readable(view, node):
+        if node.state.credited and provenance.credits_wrongly(view, node.state) and reading.readable(view, node):
             credited, originator = view.name(node.state.credited), reading.originator(view, node)
             detail = f"credits {credited}, but its chain began with {originator}"
             yield Drift(id=node.id, kind="wrong_credit", detail=detail)
@@ -95,11 +95,6 @@ def lineage(space: Space, id: Id, *, as_of: Time | None = None) -> Lineage:
     with space.read(as_of) as view:
         node = view.record(id)
         chain = view.walk([id], ANCESTRY, inward=False)
-        if as_of:  # a link that a curator confirmed later was not there yet
-            reached = {id}
-            for each in reversed(chain):
-                reached.update(each.targets(*ANCESTRY) if each.id in reached else ())
-            chain = [each for each in chain if each.id in reached]
         origin = view[node.state.origin]
         view.names(each.state.author for each in chain)
         vectors = {entry.id: entry.vector for entry in view.session.entries([each.id for each in chain], 0)}

@@ -93,13 +93,23 @@ def _verdict(best: Hit, runs: list[Hit], conflicts: list[Conflict]) -> tuple[Unk
     return None, "Act, then report the outcome."
 
 
-def assess(sections: dict[str, list[Hit]], conflicts: list[Conflict], chosen: Selection) -> Assessment:
-    fitting = {name: [hit for hit in hits if hit.fit == "fitting"] for name, hits in sections.items()}
+def _fitting(sections: dict[str, list[Hit]]) -> dict[str, list[Hit]]:
+    return {name: [hit for hit in hits if hit.fit == "fitting"] for name, hits in sections.items()}
+
+
+def chance_of(sections: dict[str, list[Hit]], chosen: Selection) -> float:
+    return _chance(chosen, _best(_fitting(sections)) or _best(sections))
+
+
+def advise(
+    sections: dict[str, list[Hit]], conflicts: list[Conflict], was_held_back: bool, chance: float
+) -> tuple[Unknown | None, str, list[str]]:
+    """In which way the space does not know, what to do next, and what evidence is missing."""
+    fitting = _fitting(sections)
     gap = next((hit.record for hit in fitting["knowledge"] if isinstance(hit.record, Lacuna)), None)
     best = _best(fitting)
-    chance = _chance(chosen, best or _best(sections))
     unknown: Unknown | None
-    if _was_held_back(fitting, best, chosen):
+    if was_held_back:
         unknown = "not_retrieved"
         action = "What fits was held back or filtered out. See why, and change the context or filters."
     elif gap and (not best or chance < 0.5 or best.support == "speculative"):
@@ -111,9 +121,11 @@ def assess(sections: dict[str, list[Hit]], conflicts: list[Conflict], chosen: Se
         unknown, action = "out_of_scope", f"{found}. Work it out, then report how it went."
     else:
         unknown, action = _verdict(best, [hit for hit in fitting["episodes"] if hit.kind == "episode"], conflicts)
-    return Assessment(
-        confidence=_confidence(chance, unknown if best else "out_of_scope"),
-        unknown=unknown,
-        missing_evidence=list(_missing(best, fitting["knowledge"])),
-        next_action=action,
-    )
+    return unknown, action, list(_missing(best, fitting["knowledge"]))
+
+
+def assess(sections: dict[str, list[Hit]], conflicts: list[Conflict], chosen: Selection, chance: float) -> Assessment:
+    best = _best(fitting := _fitting(sections))
+    unknown, action, missing = advise(sections, conflicts, _was_held_back(fitting, best, chosen), chance)
+    confidence = _confidence(chance, unknown if best else "out_of_scope")
+    return Assessment(confidence=confidence, unknown=unknown, missing_evidence=missing, next_action=action)

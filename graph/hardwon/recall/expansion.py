@@ -24,7 +24,7 @@ def expand(view: View, query: Query, chosen: Selection) -> dict[str, list[Hit]]:
     _fetch_mentions(view, [each.node for section in [*sections.values(), held_methods] for each in section])
     methods = [*sections["methods"], *held_methods]
     sections["warnings"] = _with_aimed_warnings(view, query, methods, sections["warnings"])
-    return {name: [_hit(view, query, each, chosen) for each in section] for name, section in sections.items()}
+    return {name: [hit(view, query, each, chosen) for each in section] for name, section in sections.items()}
 
 
 def pinned(view: View, query: Query) -> list[Hit]:
@@ -32,7 +32,7 @@ def pinned(view: View, query: Query) -> list[Hit]:
     rules = (node for node in view.find("pinned", EVER_PINNED) if node.state.pinned)
     served = [node for node in rules if applicability.can_serve(node, query.context)]
     _fetch_mentions(view, served)
-    return [_hit(view, query, Scored(node, {}, fits=True), Selection()) for node in served]
+    return [hit(view, query, Scored(node, {}, fits=True), Selection()) for node in served]
 
 
 def _fetch_mentions(view: View, nodes: list[Node]) -> None:
@@ -97,7 +97,7 @@ def _around(view: View, node: Node) -> list[Brief]:
     return [reading.brief(view, each) for side in sides for each in islice((n for n in side if n.live), 1)]
 
 
-def _hit(view: View, query: Query, scored: Scored, chosen: Selection) -> Hit:
+def hit(view: View, query: Query, scored: Scored, chosen: Selection) -> Hit:
     node, fields = scored.node, reading.fields(view, scored.node)
     to_check, freshness = applicability.to_check(node.record, query.context), ageing.freshness(view, node, query.now)
     if node.kind == "episode":

@@ -65,6 +65,7 @@ def recall(
         omitted = [] if unasked else list(chosen.omitted.values())
         mentioned = view.many([*(hit.id for hits in sections.values() for hit in hits), *(each.id for each in omitted)])
         contested = [describe(view, conflict) for conflict in conflicts.open_conflicts(view, mentioned.values())]
+        chance = assessment.chance_of(matched, chosen)
         packet = Packet(
             task=task,
             strategy=strategy,
@@ -73,14 +74,14 @@ def recall(
             **sections,
             conflicts=contested,
             omitted=omitted,
-            assessment=assessment.assess(matched, contested, chosen),
+            assessment=assessment.assess(matched, contested, chosen, chance),
             notes=_notes(task, asked != given, reading.unread, 0 if unasked else chosen.unnamed),
             receipt=new_id("receipt"),
         )
         policy = view.policy
     receipts.tidy_if_due(space, policy)
     request = {"context": context, "limit": limit, "as_of": as_of, "strategy": strategy, "risk": risk, "rerank": rerank}
-    _record(view, packet, sections, request | asked["filters"], lot)
+    _record(view, packet, sections, request | asked["filters"], lot, chance)
     return packet
 
 
@@ -103,10 +104,16 @@ def _notes(task: str, masked: bool, unread: int, unnamed: int) -> list[str]:
 
 
 def _record(
-    view: View, packet: Packet, sections: dict[str, list[Hit]], request: dict[str, Any], lot: dict[str, bool]
+    view: View,
+    packet: Packet,
+    sections: dict[str, list[Hit]],
+    request: dict[str, Any],
+    lot: dict[str, bool],
+    chance: float,
 ) -> None:
     ranking = [
         {"id": hit.id, "section": name, "score": hit.score, "parts": hit.parts, "weak": hit.fit == "weak"}
+        | ({"restated_by": hit.restated_by} if hit.restated_by else {})
         for name, hits in sections.items()
         for hit in hits
     ]
@@ -116,9 +123,12 @@ def _record(
         "request": to_jsonable_python({name: value for name, value in request.items() if value}),
         "unasked": packet.unasked,
         "position": view.head.seq,
+        "policy": view.head.policy,
         "ranking": ranking,
+        "notes": packet.notes,
         "omitted": {each.id: each.reason for each in packet.omitted},
         "confidence": packet.assessment.confidence,
+        "chance": chance,
         "unknown": packet.assessment.unknown,
     }
     served = list(dict.fromkeys(hit.id for hits in sections.values() for hit in hits))

@@ -12,7 +12,7 @@ from hardwon.recall.query import Query
 from hardwon.recall.ranking import Scored
 from hardwon.recall.weights import FIT, RANKING
 from hardwon.records.kinds import KINDS, tier
-from hardwon.records.node import LIVE_LANES, home_lane
+from hardwon.records.node import LIVE_LANES, Node, home_lane
 from hardwon.rules import pitfall_keys
 from hardwon.search import windows
 from hardwon.search.embedding import load_extra
@@ -143,7 +143,7 @@ def _choose(view: View, query: Query, scored: list[Scored]) -> Selection:
             chosen.matches[name].append(each.match)
         if len(section) >= room and not twins.may_have(node):
             continue
-        if held := _held_back(view, query, each):
+        if held := why_held_back(view, query, each):
             if len(section) < room:
                 _omit(view, query, chosen, each, held)
         elif original := twins.original(each, section):
@@ -155,7 +155,7 @@ def _choose(view: View, query: Query, scored: list[Scored]) -> Selection:
     return chosen
 
 
-def _held_back(view: View, query: Query, each: Scored) -> tuple[Reason, str] | None:
+def why_held_back(view: View, query: Query, each: Scored) -> tuple[Reason, str] | None:
     node = each.node
     if not reading.readable(view, node):
         return "quarantined", ""
@@ -179,11 +179,13 @@ def _omit(view: View, query: Query, chosen: Selection, each: Scored, held: tuple
         chosen.unnamed += 1
         return
     named.append(each)
-    chosen.omitted[node.id] = (
-        Omitted(id=node.id, reason=reason)
-        if reason == "quarantined"
-        else Omitted(id=node.id, reason=reason, title=node.headline, detail=detail, replacement=node.state.replacement)
-    )
+    chosen.omitted[node.id] = omission(node, reason, detail)
+
+
+def omission(node: Node, reason: Reason, detail: str) -> Omitted:
+    if reason == "quarantined" or node.state.erased:
+        return Omitted(id=node.id, reason=reason)
+    return Omitted(id=node.id, reason=reason, title=node.headline, detail=detail, replacement=node.state.replacement)
 
 
 def _mark_fit(query: Query, chosen: Selection) -> None:

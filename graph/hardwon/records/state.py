@@ -100,6 +100,8 @@ class Versions(Concern):
     version: int = 1
     proposal: bool = False
     successors: IdSet = _EMPTY
+    rewords: str | None = None  # its parent, if it says the same
+    reworded_as: IdSet = _EMPTY
 
 
 class Trustworthiness(Concern):

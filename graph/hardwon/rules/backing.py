@@ -41,9 +41,7 @@ def backing(view: View, node: Node) -> Backing:
         failures = failures_behind(view, node)
         return _of_episodes(failures, failures, failures)
     if not node.track.knows_reporters:
-        outcomes = [
-            each for each in view.pointing_at([node.id], "used") if tracks.counts(each) and tracks.operational(each)
-        ]
+        outcomes = [each for each in tracks.uses_of(view, node.id) if tracks.counts(each) and tracks.operational(each)]
         trials = [each for each in outcomes if node.id in each.state.trial_of]
         return _of_episodes(outcomes, trials, [each for each in trials if each.state.outcome == "success"])
     track = node.track

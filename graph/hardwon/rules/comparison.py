@@ -25,7 +25,7 @@ class Comparison(Model):
 
 
 def trials(view: View, id: str) -> list[Node]:
-    return [node for node in view.pointing_at([id], "used") if id in node.state.trial_of]
+    return [node for node in tracks.uses_of(view, id) if id in node.state.trial_of]
 
 
 def mean_cost(episodes: list[Node]) -> Cost:

@@ -104,6 +104,8 @@ def compare_values(change: Change, node: Node) -> None:
     rivals = [n for n in family if n.live and _value(n) != _value(node) and overlap(node.record, n.record)]
     known = change.many(id for rival in rivals for id in rival.state.conflicts)
     disputes = [conflict for conflict in known.values() if conflict.state.cause == "value"]
+    for scoped in (each for each in disputes if each.state.resolution == "scope" and node.id in each.state.members):
+        rivals = [rival for rival in rivals if rival.id not in scoped.state.members]  # each is about to be replaced
     overturned = []
     for settled in (conflict for conflict in disputes if conflict.state.resolution in ("keep", "dismiss")):
         members = change.many(settled.state.members)

@@ -11,7 +11,7 @@ from hardwon.ledger import Change
 from hardwon.records.kinds import Objection
 from hardwon.records.node import EVER_PINNED, RELIANCE, Node
 from hardwon.records.state import Reception, Standing, Versions
-from hardwon.rules import conflicts, gate, judgment, provenance, tracks
+from hardwon.rules import conflicts, gate, judgment, provenance, rewording, tracks
 
 
 def of_new(change: Change, ids: Collection[str]) -> None:
@@ -19,7 +19,13 @@ def of_new(change: Change, ids: Collection[str]) -> None:
     for id in ids:
         for parent in change.many(change[id].targets("supersedes")).values():
             _hand_down_dissent(change, parent, change[id])
-        _succeed(change, change[id])
+        if change[id].state.rewords:
+            rewording.hand_down_evidence(change, change[id])
+            revalidate(change, id)
+        # Another clone has said what standing its record inherited.
+        _succeed(change, change[id], inherits=not change[id].state.written_at)
+        if change[id].kind == "method" and change[id].state.rewords:
+            tracks.recount(change, [id])
     for id in ids:
         _influence(change, change[id])
         if change[id].kind == "episode":
@@ -37,7 +43,7 @@ def count(change: Change, episode: Node) -> None:
 def auto_promote(change: Change, methods: Iterable[Node]) -> None:
     for method in methods if change.policy.auto_promote else ():
         # A curator's demotion is not overturned by the next report.
-        untouched = method.state.status == "candidate" and not method.state.promoted_at
+        untouched = method.live and method.state.status == "candidate" and not method.state.promoted_at
         if untouched and method.state.verdict == "ready" and gate.evaluate(change, method).passed:
             change.update(method.id, "promoted", gate.promotion(change, method))
 
@@ -62,7 +68,14 @@ def revalidate(change: Change, id: str) -> None:
     change.update(id, "validated", Standing(validation_state=provenance.validation_state(change[id].state)))
 
 
-def _succeed(change: Change, node: Node) -> None:
+def inherit_standing(change: Change, node: Node) -> None:
+    if node.state.rewords:
+        rewording.hand_down_standing(change, node)
+        provenance.inherit(change, change[node.id])
+        revalidate(change, node.id)
+
+
+def _succeed(change: Change, node: Node, inherits: bool = True) -> None:
     """A version displaces its parent while it stands, or while a later version of it does."""
     for parent in change.many(node.targets("supersedes")).values():
         withheld = node.state.proposal or node.state.retracted or node.state.quarantined
@@ -77,6 +90,8 @@ def _succeed(change: Change, node: Node) -> None:
         _succeed(change, parent)
         if stands:
             _hand_down_conflicts(change, parent, node)
+        if stands and inherits:
+            inherit_standing(change, change[node.id])
         if stands and parent.state.pinned:
             change.update(node.id, "inherited", Standing(pinned=True))
             change.set_key(node.id, "pinned", EVER_PINNED)
@@ -111,9 +126,9 @@ def _influence(change: Change, node: Node) -> None:
             conflicts.raise_conflict(change, "warning", [method.id, node.id])
     if node.kind == "objection":
         _object(change, node)
-    if target := node.state.corroborates:
-        change.update(target, "corroborated", Reception(corroborations={node.id: live}))
-        revalidate(change, target)
+    for target in rewording.with_later(change, [change[node.state.corroborates]] if node.state.corroborates else []):
+        change.update(target.id, "corroborated", Reception(corroborations={node.id: live}))
+        revalidate(change, target.id)
     for claim in change.many(node.targets("supports")).values():
         if claim.kind == "claim":
             _renew(change, claim)

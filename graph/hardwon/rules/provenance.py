@@ -27,8 +27,22 @@ def inherited(view: View, id: str, state: State) -> State:
         trust="verified" if state.crystallized else min(trusts, key=_TRUST.index),
         quarantined=tainted and not state.released,
         undermined=fallen and not state.cleared,
-        flags={"wrong_credit": state.credited not in (None, origin.originator) or None},
+        flags={"wrong_credit": credits_wrongly(view, state | origin) or None},
     )
+
+
+def credits_wrongly(view: View, state: State) -> bool:
+    """A record that comes of several origins may credit whoever began any of them."""
+    if state.credited in (None, state.originator):
+        return False
+    seen: set[str] = set()
+    states = [state]
+    while parents := view.many({to for s in states for type_ in ANCESTRY for to in s.links.get(type_, ())} - seen):
+        seen |= parents.keys()
+        states = [parent.state for parent in parents.values()]
+        if any(each.originator == state.credited for each in states):
+            return False
+    return True
 
 
 def _origin(id: str, state: State, parents: Sequence[Node]) -> Authorship:

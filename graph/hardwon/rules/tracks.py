@@ -18,7 +18,7 @@ from hardwon.records.node import Node
 from hardwon.records.state import Evidence, Trial, Trustworthiness, Verdict
 from hardwon.records.track import Track
 from hardwon.records.views import TrackRecord
-from hardwon.rules import statistics
+from hardwon.rules import rewording, statistics
 from hardwon.store.base import LEARNED, Entry
 
 BREADTH_KEPT = 20
@@ -125,7 +125,15 @@ def _add_cost(change: Change, method: Node, track: Track, episode: Episode) -> N
 
 
 def methods_used(view: View, node: Node) -> list[Node]:
-    return [used for used in view.many(node.targets("used")).values() if used.kind == "method"]
+    """With their later versions that say the same."""
+    return rewording.with_later(
+        view, [used for used in view.many(node.targets("used")).values() if used.kind == "method"]
+    )
+
+
+def uses_of(view: View, id: str) -> list[Node]:
+    """What used this version, or an earlier one that says the same."""
+    return view.pointing_at(rewording.earlier(view, id), "used")
 
 
 def count(change: Change, node: Node) -> None:
@@ -159,7 +167,7 @@ def recount(change: Change, ids: Iterable[str]) -> None:
     for id in ids:
         track = Track()
         seen, lessons, promoted_at = set(), {}, change[id].state.promoted_at or 0
-        for node in _as_they_came(change.pointing_at([id], "used")):
+        for node in _as_they_came(uses_of(change, id)):
             if node.kind != "episode":
                 continue
             firsts = [other for other in node.state.trial_of if other != id]
@@ -173,7 +181,8 @@ def recount(change: Change, ids: Iterable[str]) -> None:
                 if teaches(node):
                     lessons[node.id] = node.seq
             _mark(change, node, firsts)
-        lessons |= {node.id: node.seq for node in drawn_on(change, change[id]) if teaches(node)}
+        first = change[rewording.earlier(change, id)[-1]]
+        lessons |= {node.id: node.seq for node in drawn_on(change, first) if teaches(node)}
         before = change[id].state
         _store(change, id, track, lessons)
         ready = change[id].state.verdict == "ready"

@@ -8,18 +8,17 @@ from hardwon.exchange.formats.runs import Run, loaded, prose
 from hardwon.exchange.options import Row
 
 _OWN = ("id", "trajectory", "task_class", "stage", "diagnosis", "context", "tags", "occurred_at", "cost", "metrics")
-_TASKS = ("task", "question", "instruction", "query", "problem_statement", "prompt", "goal")
+_TASKS = ("task", "question", "instruction", "query", "problem_statement", "prompt", "goal", "input")
 _VERDICTS = ("success", "is_correct", "correct", "passed", "resolved", "reward")
 _REASONS = ("mistake_reason", "failure_reason", "error_reason")
-_SECTIONS = ("input", "output")
+_ANSWERS = ("output", "completion", "response", "choices")
 
 
 def _lists(value: dict[str, Any]) -> list[str]:
-    """The keys that hold its messages. A request's `input` goes on in the response's `output`."""
+    """The keys that hold its messages. A request's go on in a field such as `output` or `response`."""
     keys = [key for key, each in value.items() if messages.are_messages(each)]
-    if set(keys) == set(_SECTIONS):
-        return list(_SECTIONS)
-    return ["messages"] if "messages" in keys else keys[:1]
+    asked = ["messages"] if "messages" in keys else [key for key in keys if key not in _ANSWERS][:1]
+    return asked + [key for key in _ANSWERS if key in keys or (asked and _messages_in(value.get(key)))]
 
 
 def recognises(value: Any) -> bool:
@@ -46,7 +45,7 @@ def _taken(rest: dict[str, Any], keys: tuple[str, ...]) -> str:
 
 def rows(place: str, value: Any) -> Iterator[Row]:
     rest = dict(value) if isinstance(value, dict) else {"messages": value}
-    run = messages.read([message for key in _lists(rest) for message in rest.pop(key)])
+    run = messages.read([message for key in _lists(rest) for message in _messages_in(rest.pop(key))])
     fields = {name: rest.pop(name) for name in _OWN if name in rest}
     fields |= {name: str(fields[name]) for name in ("id", "trajectory") if name in fields}
     if "task_id" in rest:
@@ -76,5 +75,5 @@ def request_in(payload: Any) -> Any:
     if requests := within(payload).requests:
         return requests[-1]
     fields = loaded(payload)
-    asked = _taken(dict(fields), (*_TASKS, "input", "message")) if isinstance(fields, dict) else ""
+    asked = _taken(dict(fields), (*_TASKS, "message")) if isinstance(fields, dict) else ""
     return prose(asked) or payload

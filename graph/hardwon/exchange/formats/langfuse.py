@@ -14,7 +14,9 @@ def _is_observation(value: dict[str, Any]) -> bool:
 
 
 def _is_trace(value: dict[str, Any]) -> bool:
-    return {"id", "timestamp"} <= value.keys() and ("observations" in value or {"input", "output"} <= value.keys())
+    return {"id", "timestamp"} <= value.keys() and bool(
+        value.keys() & {"observations", "projectId", "project_id", "htmlPath", "bookmarked"}
+    )
 
 
 def recognises(value: Any) -> bool:
@@ -43,7 +45,10 @@ def _span(given: dict[str, Any]) -> traces.Span:
     place = traces.Place(
         trace, f"observation-{fields['id']}" if fields["id"] == trace and parent else fields["id"], parent
     )
-    return traces.with_told_calls(traces.span(place, fields.get("name") or "", times, attributes, error), attributes)
+    span = traces.span(place, fields.get("name") or "", times, attributes, error)
+    return traces.in_full(
+        span, attributes, {"error": error, "scores": fields.get("scores"), "tags": fields.get("tags")}
+    )
 
 
 def spans(value: dict[str, Any]) -> list[traces.Span]:

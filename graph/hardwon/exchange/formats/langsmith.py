@@ -3,7 +3,7 @@
 from typing import Any
 
 from hardwon.exchange.formats import traces
-from hardwon.exchange.formats.runs import loaded, prose
+from hardwon.exchange.formats.runs import loaded, prose, result_text, states_failure
 
 
 def recognises(value: Any) -> bool:
@@ -17,6 +17,8 @@ def spans(run: dict[str, Any]) -> list[traces.Span]:
     if isinstance(output, dict) and output.get("type") == "tool":  # a LangChain tool answers with a whole message
         error = error or (prose(output) if output.get("status") == "error" else None)
         output = prose(output)
+    elif run["run_type"] == "tool" and states_failure(output):  # a tool that handles its own errors raises none
+        error = error or result_text(output)
     attributes = {
         "openinference.span.kind": run["run_type"].upper(),
         "input.value": run.get("inputs"),
@@ -28,6 +30,7 @@ def spans(run: dict[str, Any]) -> list[traces.Span]:
     }
     place = traces.Place(run.get("trace_id") or run["id"], run["id"], run.get("parent_run_id") or "")
     times = traces.seconds(run["start_time"]), traces.seconds(run.get("end_time"))
-    own = traces.with_told_calls(traces.span(place, run.get("name") or "", times, attributes, error), attributes)
+    beside = {"error": error, "scores": loaded(run.get("feedback_stats")), "tags": run.get("tags")}
+    own = traces.in_full(traces.span(place, run.get("name") or "", times, attributes, error), attributes, beside)
     within = {"trace_id": place.trace, "parent_run_id": place.id}
     return [own, *(span for child in loaded(run.get("child_runs")) or () for span in spans(child | within))]

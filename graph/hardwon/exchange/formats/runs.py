@@ -11,11 +11,12 @@ from hardwon.search.text import excerpt
 
 LONGEST_TASK = 99_000  # with the note of what was cut, it is within the limit on a task
 UNNAMED = "(unnamed tool)"
+_OF_A_TEXT_PART = {"type", "text", "annotations", "citations", "cache_control"}
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:?) (-?\d+)$", re.MULTILINE | re.IGNORECASE)
 _OUTPUT = re.compile(r"^(?:Final o|O)utput:\n?", re.MULTILINE)
 _STATED_ERROR = re.compile(
     r"(?i:error(?:: | (?:executing|calling|invoking|running|while) ))"
-    r"|[A-Z]\w*(?:Error|Exception): |Traceback \(most recent call last\)"
+    r"|[A-Z]\w*(?:Error|Exception): |Traceback \(most recent call last\)|apply_patch verification failed"
 )
 
 
@@ -43,12 +44,25 @@ def with_exit_code(said: str) -> tuple[str, bool]:
     return said[output.end() :] if output and code else said, bool(code and int(code[1]))
 
 
-def _states_failure(content: Any) -> bool:
+def _is_only_text(part: Any) -> bool:
+    return isinstance(part, str) or (isinstance(part, dict) and "text" in part and part.keys() <= _OF_A_TEXT_PART)
+
+
+def result_text(content: Any) -> str:
+    """The words of a result that is all text, and the JSON of any other."""
+    parts = content if isinstance(content, list) else [content]
+    return (
+        prose(content) if content is None or all(map(_is_only_text, parts)) else json.dumps(content, ensure_ascii=False)
+    )
+
+
+def states_failure(content: Any) -> bool:
     """For a format that has no flag for it. A result that only mentions errors is no failure."""
-    if isinstance(fields := loaded(content), dict):
-        codes = [each.get("exit_code") for each in (fields, fields.get("metadata")) if isinstance(each, dict)]
-        return any([fields.get("error"), fields.get("isError"), fields.get("is_error"), *codes])
-    return bool(_STATED_ERROR.match(prose(content))) or with_exit_code(prose(content))[1]
+    if isinstance(fields := loaded(said := result_text(content)), dict):
+        codes = [str(each.get("exit_code") or 0) for each in (fields, fields.get("metadata")) if isinstance(each, dict)]
+        is_flagged = fields.get("status") in ("error", "failed") or False in (fields.get("success"), fields.get("ok"))
+        return is_flagged or set(codes) != {"0"} or any(map(fields.get, ("error", "isError", "is_error")))
+    return bool(_STATED_ERROR.match(said)) or with_exit_code(said)[1]
 
 
 def invocation(name: str, arguments: Any) -> dict[str, Any]:
@@ -106,8 +120,8 @@ class Run:
         if (place := self._place_of(id, name)) is None:
             self.call(id, name or UNNAMED, None)
         _, call = self._waiting.pop(-1 if place is None else place)
-        result = excerpt(prose(content) or ("" if content is None else content))
-        if _states_failure(content) if failed is None else failed:
+        result = excerpt(result_text(content))
+        if states_failure(content) if failed is None else failed:
             call["error"] = result or "(no output)"
         else:
             call["result"] = result

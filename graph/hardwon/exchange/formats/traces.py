@@ -43,6 +43,8 @@ class Span(TypedDict):
     outcome: str | None
     told: NotRequired[list[dict[str, Any]]]
     """The calls that its messages show. They count only in a trace that has no span for any call."""
+    reply: NotRequired[str]
+    metadata: NotRequired[dict[str, Any]]
 
 
 def seconds(moment: Any) -> float:
@@ -106,10 +108,14 @@ def span(place: Place, name: str, times: tuple[float, float], attributes: dict[s
     )
 
 
-def with_told_calls(span: Span, attributes: dict[str, Any]) -> Span:
-    """For tracers that are often set to watch only the calls to the model."""
+def in_full(span: Span, attributes: dict[str, Any], beside: dict[str, Any]) -> Span:
+    """For tracers that record verdicts, and that are often set to watch only the calls to the model."""
     if not span["call"]:
         span["told"] = conversations.within(attributes["input.value"], attributes["output.value"]).calls
+    if span["root"] and not span["call"]:
+        replies = conversations.within(output := attributes["output.value"]).replies
+        span["reply"] = replies[-1] if replies else runs.result_text(output)
+        span["metadata"] = {name: value for name, value in beside.items() if value}
     return span
 
 
@@ -153,13 +159,14 @@ def episode(trace: list[Span]) -> dict[str, Any]:
     task = earliest("task") or next((span["input"] for span in trace if span["input"] and not span["call"]), "")
     return runs.episode(
         task,
-        "",
+        earliest("reply") or "",
         calls,
         earliest("model"),
         id=episode_id(trace[0]),
         title="" if task else top["name"] or "A trace",
         trajectory=earliest("conversation"),
         outcome=earliest("outcome"),
+        metadata=earliest("metadata"),
         cost={"seconds": seconds} | ({"tokens": tokens} if tokens else {}),
         occurred_at=datetime.fromtimestamp(trace[0]["start"], UTC).isoformat(),
     )

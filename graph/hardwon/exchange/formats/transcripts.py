@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hardwon.exchange.formats import turns
-from hardwon.exchange.formats.runs import loaded, prose, with_exit_code
+from hardwon.exchange.formats.runs import loaded, prose, states_failure, with_exit_code
 from hardwon.exchange.options import Row
 
 _CLAUDE_ROWS = frozenset(("user", "assistant", "queue-operation", "attachment", "system", "last-prompt", "ai-title"))
@@ -92,7 +92,7 @@ def _codex_result(output: Any) -> tuple[str, bool]:
     """Some of its tools answer in JSON."""
     if isinstance(fields := loaded(output), dict) and isinstance(metadata := fields.get("metadata"), dict):
         return prose(fields.get("output")), bool(metadata.get("exit_code"))
-    return with_exit_code(prose(output))
+    return with_exit_code(prose(output))[0], states_failure(output)
 
 
 def _codex(session: _Session, row: dict[str, Any]) -> None:

@@ -50,11 +50,14 @@ def revision(edited: Entry, editor: str) -> SharedRecord:
         raise InvalidInputError("its content is not laid out as a record's.") from None
     draft = Draft.of(fields | {"kind": edited.kind}, "content")
     content = {name: value for name, value in draft.content.items() if name != "provenance"}
-    if edited.record.endswith(ending := suffix(edited.kind, content, editor)):
+    if edited.record.endswith(ending := suffix(edited.kind, content, "")):
         raise InvalidInputError(f"an edit must change what `content` says, and not only its links or author. {restore}")
     kept = [link for link in content.get("links", ()) if link["type"] not in ANCESTRY]
     content["links"] = [*kept, {"type": "supersedes", "to": edited.record}]
-    if draft.record.provenance.synthetic:
-        content["provenance"] = {"synthetic": True}
+    sources = [{"uri": source.uri} for source in draft.record.provenance.sources]
+    if declared := {k: v for k, v in {"sources": sources, "synthetic": draft.record.provenance.synthetic}.items() if v}:
+        content["provenance"] = declared
     ref = f"{edited.kind}-{digest(editor, content)[:12]}{ending}"
-    return SharedRecord(record=ref, kind=edited.kind, author=editor, written=edited.written, content=content)
+    return SharedRecord(
+        record=ref, kind=edited.kind, author=editor, written=edited.written, marks={"edited": True}, content=content
+    )

@@ -13,7 +13,7 @@ from hardwon.records.state import Status
 
 Ref = Annotated[str, Field(pattern=r"^[^\x00-\x1f\x7f]{1,256}~[0-9a-f]{8}$")]
 """A record's id and a digest. Two people may give one id to different records, and the digest tells them apart."""
-Action = Literal[Ruling, "concluded"]
+Action = Literal[Ruling, "concluded", "inherited"]
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -38,6 +38,7 @@ class Ruled(TypedDict, total=False):
 class Marks(Ruled, total=False):
     """The state that a record had when it was written, where another store could not work it out."""
 
+    edited: bool
     drafted: bool
     written_up: bool
     external: bool
@@ -65,7 +66,7 @@ class SharedDecision(Model):
     at: Time
     reason: str | None = Field(description="Null once it has been erased.")
     sets: Ruled
-    dismisses: list[Ref] = Field(default=[], description="The sides of a conflict that it dismissed.")
+    dismisses: list[Ref] = Field(default=[], description="The sides of a conflict that it dismissed or scoped.")
 
 
 class SharedErasure(Model):
@@ -76,14 +77,14 @@ class SharedErasure(Model):
 Entry = SharedRecord | SharedDecision | SharedErasure
 
 
-def suffix(kind: str, content: dict[str, Any], author: str) -> str:
-    """An episode leaves without most of its content, so it goes by its author."""
+def suffix(kind: str, content: dict[str, Any], written: str) -> str:
+    """An episode leaves without most of its content, so it goes by the time at which it was written."""
     said = {name: value for name, value in drafts.substance(content).items() if name != "baseline"}
-    return "~" + digest(kind, author if kind == "episode" else said)[:8]
+    return "~" + digest(kind, written if kind == "episode" else said)[:8]
 
 
-def ref_of(view: View, node: Node) -> str:
-    ending = suffix(node.kind, node.written, view.name(node.state.author))
+def ref_of(node: Node) -> str:
+    ending = suffix(node.kind, node.written, node.state.written_at or node.state.recorded_at)
     return node.id.removesuffix(ending) + ending
 
 
@@ -94,4 +95,4 @@ def plain_id(ref: str) -> str:
 def node_of(view: View, ref: str) -> Node | None:
     """A record has its plain id here, unless another had that first. An erased one cannot be told from another."""
     node = view.get(ref) or view.get(plain_id(ref))
-    return node if node and node.lane and ref_of(view, node) == ref else None
+    return node if node and node.lane and ref_of(node) == ref else None

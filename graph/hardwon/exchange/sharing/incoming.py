@@ -1,103 +1,21 @@
 """Taking in the records that others shared, each under its author's name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 from hardwon.core import drafts, writing
 from hardwon.core.drafts import Draft
 from hardwon.errors import InvalidInputError, RefusedError
-from hardwon.exchange.sharing.entries import SharedErasure, SharedRecord, node_of, plain_id, ref_of, suffix
+from hardwon.exchange.sharing.entries import SharedRecord, node_of, plain_id, suffix
+from hardwon.exchange.sharing.matching import Matches, links_of
 from hardwon.ledger import Change, Space, View, stamp
 from hardwon.records import stored
-from hardwon.records.node import Node
 from hardwon.records.state import Authorship, Progress, State, Trustworthiness
-from hardwon.rules import conflicts, tracks
+from hardwon.rules import conflicts, consequences, tracks
 
 _BATCH = 256
-
-
-@dataclass
-class Matches:
-    """What each shared record is in this store. All are by ref."""
-
-    ids: dict[str, str] = field(default_factory=dict)
-    new: dict[str, SharedRecord] = field(default_factory=dict)
-    """Those that are yet to be written, each after all that it links to."""
-    erased: dict[str, SharedErasure] = field(default_factory=dict)
-
-
-def _links(entry: SharedRecord) -> list[tuple[str, str]]:
-    """Those that are well formed. Parsing the record reports any other."""
-    links = entry.content.get("links")
-    wellformed = [each for each in links if isinstance(each, dict)] if isinstance(links, list) else []
-    return [(str(each.get("type")), str(each.get("to"))) for each in wellformed]
-
-
-def _in_order(entries: list[SharedRecord]) -> list[SharedRecord]:
-    """By time, and after what they link to. Records that link to each other were written together, and stay so."""
-    by_ref: dict[str, SharedRecord] = {}
-    for each in sorted(entries, key=lambda each: (each.written, each.author, each.record)):
-        by_ref.setdefault(each.record, each)
-    needs = {
-        ref: [
-            to
-            for type_, to in _links(each)
-            if type_ != "contradicts" or to not in by_ref or by_ref[to].written != each.written
-        ]
-        for ref, each in by_ref.items()
-    }
-    return [by_ref[ref] for ref in drafts.in_order(needs)]
-
-
-def _tombstone(view: View, entry: SharedRecord) -> Node | None:
-    """What is left here of this very record, if it was erased."""
-    node = view.get(entry.record) or view.get(plain_id(entry.record))
-    if not (node and node.state.erased and node.kind == entry.kind):
-        return None
-    if node.id == entry.record or entry.kind == "episode" or "baseline" in entry.content:
-        return node
-    return (
-        node if node.keys.get("fingerprint") in (None, drafts.erasure_mark(view, entry.kind, entry.content)) else None
-    )
-
-
-def _same_revision(view: View, entry: SharedRecord, parent: str, matches: Matches) -> str | None:
-    """Two people who import one changed skill make the same revision, and that is no conflict."""
-    ending = entry.record.removeprefix(plain_id(entry.record))
-    for node in view.pointing_at([parent], "supersedes"):
-        if node.lane and ref_of(view, node).endswith(ending) and view.name(node.state.author) != entry.author:
-            return node.id
-    twins = (each for ref, each in matches.new.items() if ref.endswith(ending) and each.author != entry.author)
-    return next((matches.ids[each.record] for each in twins if _links(each) == _links(entry)), None)
-
-
-def match(view: View, entries: list[SharedRecord], erasures: list[SharedErasure]) -> Matches:
-    view.many(id for each in entries for id in (each.record, plain_id(each.record)))
-    matches, taken = Matches(erased={each.erased: each for each in erasures}), set[str]()
-    for entry in _in_order(entries):
-        ref, parents = entry.record, [to for type_, to in _links(entry) if type_ == "supersedes"]
-        if ref in matches.erased:
-            continue
-        if any(to in matches.erased and matches.erased[to].with_later_versions for to in parents):
-            matches.erased[ref] = SharedErasure(erased=ref, with_later_versions=True)
-        elif node := node_of(view, ref):
-            matches.ids[ref] = node.id
-        elif tombstone := _tombstone(view, entry):
-            lives_on = any(each.lane for each in view.walk([tombstone.id], ["supersedes"], inward=True))
-            matches.erased[ref] = SharedErasure(erased=ref, with_later_versions=not lives_on)
-        elif (
-            parents
-            and parents[0] in matches.ids
-            and (twin := _same_revision(view, entry, matches.ids[parents[0]], matches))
-        ):
-            matches.ids[ref] = twin
-        else:
-            is_free = plain_id(ref) not in taken and not view.get(plain_id(ref))
-            matches.ids[ref], matches.new[ref] = plain_id(ref) if is_free else ref, entry
-            taken.add(matches.ids[ref])
-    return matches
 
 
 def _local(view: View, ref: str, matches: Matches) -> str:
@@ -112,19 +30,19 @@ def _local(view: View, ref: str, matches: Matches) -> str:
 
 def _draft(view: View, entry: SharedRecord, matches: Matches) -> Draft:
     content: dict[str, Any] = dict(entry.content)
-    marks: dict[str, Any] = dict(entry.marks)
+    marks: dict[str, Any] = {name: value for name, value in entry.marks.items() if name != "edited"}
     content["links"] = [
-        {"type": type_, "to": _local(view, to, matches)} for type_, to in _links(entry) if to not in matches.erased
+        {"type": type_, "to": _local(view, to, matches)} for type_, to in links_of(entry) if not matches.lacks(to)
     ]
     for holder, name in ((content, "baseline"), (marks, "corroborates"), (marks, "replacement")):
-        if entry.kind != "benchmark" and (ref := holder.pop(name, None)) and str(ref) not in matches.erased:
+        if entry.kind != "benchmark" and (ref := holder.pop(name, None)) and not matches.lacks(str(ref)):
             holder[name] = _local(view, str(ref), matches)
     try:
         fields = stored.in_full(entry.kind, content)
     except TypeError:
         raise InvalidInputError("its content is not laid out as a record's.") from None
     draft = Draft.of(fields | {"kind": entry.kind, "id": matches.ids[entry.record]})
-    if not entry.record.endswith(suffix(entry.kind, draft.content, entry.author)):
+    if not entry.record.endswith(suffix(entry.kind, draft.content, stamp(entry.written))):
         raise InvalidInputError("it is not the record that it names, or it holds a credential. Erase or revise it.")
     is_external, began = bool(marks.get("external")), min(draft.record.occurred_at or entry.written, entry.written)
     draft.imported, draft.marks = True, State.of(marks | {"override": None})
@@ -135,9 +53,11 @@ def _draft(view: View, entry: SharedRecord, matches: Matches) -> Draft:
     return draft
 
 
-def _take_their_places(change: Change, batch: Mapping[str, Draft]) -> None:
+def _take_their_places(change: Change, batch: Mapping[str, Draft], matches: Matches) -> None:
     for ref, draft in batch.items():
         node = change[draft.id]
+        if matches.new[ref].marks.get("edited"):  # it comes from a file, and so with no word of what it inherited
+            consequences.inherit_standing(change, node)
         if node.state.drafted or node.state.written_up:  # so that its episodes are not distilled again here
             for source in change.many(node.targets("derived_from")).values():
                 if source.kind == "episode" and not source.state.distilled:
@@ -154,7 +74,7 @@ def _write(space: Space, entries: list[SharedRecord], matches: Matches) -> dict[
     try:
         with author.read() as view:
             batch = {entry.record: _draft(view, entry, matches) for entry in entries}
-        writing.commit(author, drafts.check(author, [*batch.values()]), lambda c: _take_their_places(c, batch))
+        writing.commit(author, drafts.check(author, [*batch.values()]), lambda c: _take_their_places(c, batch, matches))
     except (InvalidInputError, RefusedError) as error:
         if entries[1:]:
             return {ref: why for entry in entries for ref, why in _write(space, [entry], matches).items()}

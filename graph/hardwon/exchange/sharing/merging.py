@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pydantic import Field
 
 from hardwon.admin import erasure
-from hardwon.exchange.sharing import incoming, outgoing, rulings
+from hardwon.exchange.sharing import incoming, matching, outgoing, rulings
 from hardwon.exchange.sharing.entries import Entry, SharedDecision, SharedErasure, SharedRecord, node_of, ref_of
-from hardwon.exchange.sharing.incoming import Matches
+from hardwon.exchange.sharing.matching import Matches
 from hardwon.ledger import Space, View, body_of, by_subject
 from hardwon.records.base import Model
 
@@ -26,10 +26,10 @@ def _of[T](sort: type[T], entries: Iterable[Entry]) -> list[T]:
     return [each for each in entries if isinstance(each, sort)]
 
 
-def _doomed(view: View, erasures: Iterable[SharedErasure]) -> list[str]:
+def _doomed(view: View, matches: Matches) -> list[str]:
     ids = []
-    for each in erasures:
-        if node := node_of(view, each.erased):
+    for each in matches.erased.values():
+        if node := view.get(matches.ids.get(each.erased, "")) or node_of(view, each.erased):
             later = view.walk([node.id], ["supersedes"], inward=True) if each.with_later_versions else [node]
             ids += [version.id for version in later if version.lane]
     return ids
@@ -37,14 +37,14 @@ def _doomed(view: View, erasures: Iterable[SharedErasure]) -> list[str]:
 
 def _match(space: Space, entries: list[Entry]) -> Matches:
     with space.read() as view:
-        return incoming.match(view, _of(SharedRecord, entries), _of(SharedErasure, entries))
+        return matching.match(view, _of(SharedRecord, entries), _of(SharedErasure, entries))
 
 
 def _own(view: View, matches: Matches) -> tuple[list[SharedRecord], dict[str, tuple[SharedDecision, str | None]]]:
     """The records that have no file yet, and all decisions that were made here. `matches` learns of the records."""
     filed = {id: ref for ref, id in sorted(matches.ids.items(), reverse=True)}
     chosen = outgoing.choose(view, filed)
-    refs = {id: filed.get(id) or ref_of(view, node) for id, node in chosen.items()}
+    refs = {id: filed.get(id) or ref_of(node) for id, node in chosen.items()}
     matches.ids |= {ref: id for id, ref in refs.items()}
     histories = by_subject(view.session.histories(chosen))
     unfiled = (node for id, node in chosen.items() if id not in filed)
@@ -82,7 +82,7 @@ def share(space: Space, entries: list[Entry]) -> Merged:
     """Merge the entries of a shared folder with this space. `sync` uses it, and most programs want that."""
     matches = _match(space, entries)
     with space.read() as view:
-        doomed = _doomed(view, matches.erased.values())
+        doomed = _doomed(view, matches)
     if doomed:  # that may take records with it which quote them
         erasure.erase_exactly(space, doomed, _WHY)
         matches = _match(space, [*entries, *matches.erased.values()])

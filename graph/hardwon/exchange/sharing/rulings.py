@@ -8,12 +8,12 @@ from typing import Any, cast, get_args
 from hardwon.core import decisions
 from hardwon.curation import actions
 from hardwon.exchange.sharing.entries import Action, Ruled, SharedDecision
-from hardwon.ledger import Change, Space, View, body_of
+from hardwon.ledger import Change, Space, View, body_of, replay
 from hardwon.ledger.events import Body
 from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.node import EVER_PINNED, Node
 from hardwon.records.state import Concern, State
-from hardwon.rules import conflicts, gate
+from hardwon.rules import conflicts, consequences, gate
 from hardwon.store.base import Event
 
 _RECEIVED = f"{SYSTEM_PREFIX}note:shared-"
@@ -31,15 +31,36 @@ def _sets(patch: dict[str, Any], refs: Mapping[str, str]) -> Ruled:
 
 def _dismissed(view: View, body: Body, refs: Mapping[str, str]) -> list[str]:
     closed = view.many(id for id, is_open in (body.patch.get("conflicts") or {}).items() if is_open is False)
-    sides = (id for each in closed.values() if each.state.resolution == "dismiss" for id in each.state.members)
+    sides = (
+        id for each in closed.values() if each.state.resolution in ("dismiss", "scope") for id in each.state.members
+    )
     return sorted(refs[id] for id in sides if id in refs)
+
+
+def _with_standing_kept(view: View, history: list[Event], event: Event) -> dict[str, Any]:
+    """The side that was kept says so, or two rival rulings would between them deprecate both sides."""
+    patch = body_of(event).patch
+    if not any(each.state.kept == event.subject for each in view.many(patch.get("conflicts") or ()).values()):
+        return patch
+    then = replay(each for each in history if each.seq <= event.seq)[event.subject]
+    return {"status": then.status, "crystallized": then.crystallized, "replacement": then.replacement} | patch
+
+
+def _is_ruling(body: Body) -> bool:
+    """Most of what a record inherits is no matter of standing."""
+    return body.type in _ACTIONS and bool(body.note or body.patch.keys() & _FIELDS)
+
+
+def _reason(view: View, body: Body) -> str | None:
+    note = body.note or body.patch.get("override")
+    return view[note].content.get("text") if note else ""
 
 
 def made_here(view: View, history: list[Event], refs: Mapping[str, str]) -> Iterator[tuple[SharedDecision, str | None]]:
     """The decisions of one record's history that were not received, each with the id of its reason."""
-    rulings = [(event, body) for event in history if (body := body_of(event)).type in _ACTIONS]
+    rulings = [(event, body) for event in history if _is_ruling(body := body_of(event))]
     for step, (event, body) in enumerate(rulings, 1):
-        sets, dismissed = _sets(body.patch, refs), _dismissed(view, body, refs)
+        sets, dismissed = _sets(_with_standing_kept(view, history, event), refs), _dismissed(view, body, refs)
         if (sets or dismissed) and not str(body.note).startswith(_RECEIVED):
             yield (
                 SharedDecision(
@@ -49,7 +70,7 @@ def made_here(view: View, history: list[Event], refs: Mapping[str, str]) -> Iter
                     action=cast("Action", body.type),
                     by=view.name(body.actor),
                     at=datetime.fromisoformat(event.at),
-                    reason=view[body.note].content.get("text") if body.note else "",
+                    reason=_reason(view, body),
                     sets=sets,
                     dismisses=dismissed,
                 ),
@@ -82,8 +103,10 @@ def _apply(space: Space, decision: SharedDecision, overruled: set[str], ids: Map
         node = change[ids[decision.on]]
         sets = {name: value for name, value in decision.sets.items() if name not in overruled}
         patches: dict[str, Concern] = {node.id: _patch(change, node, sets, ids)}
+        named = [ids[ref] for ref in decision.dismisses if ref in ids]
+        sides = consequences.versions_from(change, named)  # their later versions have joined the conflict here
         for conflict in conflicts.open_conflicts(change, [node]):
-            if conflict.state.members.keys() <= {ids.get(ref) for ref in decision.dismisses}:
+            if conflict.state.members.keys() <= {each.id for each in sides}:
                 for id, closing in actions.closing(conflict, "dismiss").items():
                     patches[id] = patches.get(id, State()) | closing
         decisions.make(change, decision.action, decision.reason or "", patches, note_of(decision))

@@ -11,7 +11,8 @@ def read(run: Run, block: dict[str, Any]) -> bool:
         run.call(use.get("toolUseId"), use["name"], use.get("input"))
     elif result := block.get("toolResult"):
         failed = {"error": True, "success": False}.get(result.get("status"))
-        run.answer(result.get("toolUseId"), result.get("content"), failed)
+        content = [each.get("json", each) for each in result.get("content") or ()]
+        run.answer(result.get("toolUseId"), content[0] if len(content) == 1 else content, failed)
     else:
         return False
     return True

@@ -3,18 +3,18 @@
 from typing import Any
 
 from hardwon.exchange.formats.messages import anthropic, bedrock, gemini
-from hardwon.exchange.formats.runs import Run, prose
+from hardwon.exchange.formats.runs import UNNAMED, Run, prose
 
 _HOLDS = {"content", "parts", "text", "tool_calls", "calls", "function_call"}
 _OF_A_RECORD = {"kind", "title", "steps"}
-_SPEAKERS = ("user", "assistant", "system", "developer", "tool", "function", "model", "human", "ai")
+SPEAKERS = ("user", "assistant", "system", "developer", "tool", "function", "model", "human", "ai")
 
 
 def recognises(message: dict[str, Any]) -> bool:
     """A row of a table may have a column `role` too."""
     if not isinstance(message.get("role"), str) or message.keys() & _OF_A_RECORD:
         return False
-    return message["role"] in _SPEAKERS or bool(message.keys() & _HOLDS)
+    return message["role"] in SPEAKERS or bool(message.keys() & _HOLDS)
 
 
 def _text_of(run: Run, part: Any) -> str:
@@ -32,12 +32,16 @@ def _text_of(run: Run, part: Any) -> str:
 def read(run: Run, message: dict[str, Any]) -> None:
     content = next((message[key] for key in ("content", "parts", "text") if message.get(key) is not None), None)
     if message["role"] in ("tool", "function") and "parts" not in message:
-        failed = {"error": True}.get(str(message.get("status")))
+        failed = {"error": True, "success": False}.get(str(message.get("status")))
         run.answer(message.get("tool_call_id"), content, failed, message.get("name"))
         return
     before = len(run.calls)
     said = [_text_of(run, part) for part in (content if isinstance(content, list) else [content])]
     run.say(message["role"], "\n".join(filter(None, said)))
+    for invalid in message.get("invalid_tool_calls") or ():
+        run.call(id := object(), invalid.get("name") or UNNAMED, invalid.get("args"))
+        run.answer(id, invalid.get("error") or "Its arguments could not be read.", failed=True)
+        before += 1
     if len(run.calls) > before:  # LangChain repeats in `tool_calls` the calls that are among the parts
         return
     older = [message["function_call"]] if message.get("function_call") else []

@@ -1,37 +1,13 @@
-import os
-import shutil
-
 import httpx2
 import pytest
-from hardwon_api.console import pages
-from playwright.sync_api import expect, sync_playwright
+from hardwon_api.console import curating
+from playwright.sync_api import expect
 
+from tests.console.browsing import decide, sign_in
 from tests.helpers import claim, links, method, outcomes, serving
 
 pytestmark = pytest.mark.slow
 NASTY = '<script>document.title="hacked"</script><svg onload=alert(1)><a href="javascript:alert(1)">x</a>"\'></textarea></title>'
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Install chromium to test the console.")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
-        yield browser.new_page()
-
-
-def sign_in(page, url, memory, role):
-    token = memory.token_create(actor=f"the-{role}", role=role)
-    page.goto(url)
-    page.get_by_label("Token").fill(token.token)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="Overview")).to_be_visible()
-    return token
-
-
-def decide(within, button):
-    within.get_by_label("Reason").fill("Checked")
-    within.get_by_role("button", name=button).click()
 
 
 def test_a_curator_promotes_undoes_settles_releases_and_revises(page, server, memory, load_example):
@@ -52,8 +28,9 @@ def test_a_curator_promotes_undoes_settles_releases_and_revises(page, server, me
     )
     page.goto(f"{server}/record?id=rollback")
     page.get_by_text("Revise it").click()
-    page.get_by_label("steps").fill("Stop the writers\nRestore the snapshot")
-    decide(page.locator("details"), "Revise")
+    page.get_by_label("steps 2").fill("Restore the snapshot")
+    decide(page.locator("main details.card"), "Revise")
+    page.get_by_role("button", name="Revise anyway").click()
     expect(page.get_by_text("+ step: Restore the snapshot")).to_be_visible()
     assert memory.history("rollback").versions[1].preconditions == memory.get("rollback").preconditions
 
@@ -61,7 +38,7 @@ def test_a_curator_promotes_undoes_settles_releases_and_revises(page, server, me
 def test_an_analyst_follows_a_chain_to_its_origin_and_is_offered_no_action(page, server, memory, load_example):
     load_example(memory)
     token = sign_in(page, server, memory, "reader")
-    page.get_by_role("link", name="Browse").click()
+    page.get_by_role("link", name="Browse", exact=True).click()
     page.get_by_label("Search").fill("validation of schema changes is a best practice")
     page.keyboard.press("Enter")
     page.get_by_role("link", name="Pre-production validation").click()
@@ -109,6 +86,8 @@ def test_stored_markup_stays_text_on_every_page_and_forms_resist_other_sites(pag
         "conflicts": {},
         "ideas": {"text": NASTY},
         "recall": {"task": NASTY},
+        "receipts": {"actor": NASTY},
+        "source": {"uri": NASTY},
     }
     named = [
         ("record", NASTY),
@@ -143,7 +122,7 @@ def test_stored_markup_stays_text_on_every_page_and_forms_resist_other_sites(pag
 
 
 def test_a_long_past_is_read_only_when_asked_for(embedded, tmp_path, monkeypatch):
-    monkeypatch.setattr(pages, "LONG_PAST", 2)
+    monkeypatch.setattr(curating, "LONG_PAST", 2)
     embedded.add(method("m"))
     outcomes(embedded, "m", "SFS")
     with (
