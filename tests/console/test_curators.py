@@ -65,7 +65,8 @@ def test_a_proposal_and_all_that_a_release_lets_out_are_shown_whole(page, server
         return {"files": files, "preconditions": [{"text": "Staging only", "key": "env", "value": stage}]}
 
     memory.add(method("m", **version("echo safe", "staging")))
-    agent.revise("m", version("drop-everything", "production"), reason="A small tidy-up")
+    hidden = agent.revise("m", version("drop-everything", "production"), reason="A small tidy-up")
+    agent.revise(hidden.id, {"tags": ["tidy"]}, reason="A small tidy-up")
     memory.add(claim("web", "From the web", provenance=WEB))
     memory.add(claim("child", "A child " + "and more " * 60 + "HIDDEN", links=links(derived_from="web")))
     sign_in(page, f"{server}/queue", memory, "curator")
@@ -74,7 +75,7 @@ def test_a_proposal_and_all_that_a_release_lets_out_are_shown_whole(page, server
         "+ preconditions: Staging only (env is production)",
         "A small tidy-up",
     ):
-        expect(page.get_by_role("region", name="proposal")).to_contain_text(text)
+        expect(page.get_by_role("region", name="proposal").last).to_contain_text(text)
     page.goto(f"{server}/record?id=web")
     decide(page.locator("form", has=page.get_by_role("button", name="Release")), "Release")
     shows(page, "Release 2 items", "HIDDEN")

@@ -59,6 +59,7 @@ def test_a_real_browser_posts_awkward_text_back_untouched(page, server, memory):
     ("record", "typed", "expected"),
     [
         (Claim(value=True), {"edit.value": "false"}, {"value": False}),
+        (Claim(value=10), {"edit.value": "10.50"}, {"value": 10.5}),
         (Claim(value="1.10"), {"edit.value": "1.2"}, {"value": "1.2"}),
         (Claim(context={"a": 1, "b": "x"}), {"edit.context.2": "", "edit.context.more": "c=y"}, {"context": {"a": 1, "c": "y"}}),
         (Method(steps=["a", "b"]), {"edit.steps.1": "", "edit.steps.more": "z\n1. y"}, {"steps": ["y", "b", "z"]}),

@@ -1,8 +1,11 @@
 """A version that says the same keeps its standing, and a receipt gives back its packet."""
 
-import pytest
+from datetime import UTC, datetime
 
-from tests.helpers import WEB, claim, method, outcomes
+import pytest
+from hardwon import RefusedError
+
+from tests.helpers import WEB, claim, links, method, outcomes
 
 
 @pytest.mark.parametrize(
@@ -68,3 +71,32 @@ def test_a_receipt_gives_back_its_packet_whatever_has_happened_since(memory, age
     for packet in packets:
         assert memory.replay(packet.receipt) == packet
     assert memory.acting_as("analyst", "reader").replay(packets[0].receipt).task == ""
+
+
+def test_rewording_an_old_version_brings_back_no_standing(embedded):
+    embedded.add(method("m")), embedded.promote("m", reason="We rely on it", override=True)
+    embedded.deprecate(embedded.revise("m", {"tags": ["a"]}).id, reason="It fails")
+    assert embedded.preview("m", {"tags": ["b"]}).costs and embedded.revise("m", {"tags": ["b"]}).status == "candidate"
+
+
+def test_amending_a_proposal_says_that_it_goes_into_service(memory, agent):
+    memory.add(method("m")), memory.promote("m", reason="We rely on it", override=True)
+    proposal = agent.revise("m", {"steps": ["Wipe it"]})
+    assert "no longer be promoted" in " ".join(memory.preview(proposal.id, {"tags": ["a"]}).costs)
+
+
+def test_a_stale_release_or_acceptance_is_refused(memory, agent):
+    memory.add_many([claim("web", "Outside", provenance=WEB), method("m")])
+    one, two = (agent.revise("m", {"steps": [step]}) for step in ("One", "Two"))
+    seen = memory.queue()[0].position
+    agent.add(claim("child", "Unseen", links=links(derived_from="web"))), memory.accept(one.id, reason="Fine")
+    for decide, id in ((memory.release, "web"), (memory.accept, two.id)):
+        with pytest.raises(RefusedError, match="has changed since"):
+            decide(id, reason="Fine", seen=seen)
+
+
+def test_the_gate_of_an_earlier_time_has_the_policy_of_that_time(memory):
+    memory.add(method("m"))
+    before, then = memory.gate("m"), datetime.now(UTC)
+    memory.set_policy({"threshold": 0.9}, reason="Stricter")
+    assert memory.gate("m", as_of=then) == before != memory.gate("m")

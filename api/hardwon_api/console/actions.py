@@ -6,6 +6,7 @@ from typing import Any
 from hardwon import InvalidInputError, RefusedError
 from hardwon.core.decisions import Decision
 from hardwon.curation.actions import released_with
+from hardwon.records.conditions import differing
 from starlette.datastructures import FormData
 
 from hardwon_api.console import contents, curating, editing
@@ -88,7 +89,11 @@ def _scope(posted: Posted) -> Decision:
     memory = posted.visit.memory
     groups = curating.stands(posted.visit, memory.conflict(posted.id))
     scopes = {side.id: pairs(posted[f"scope:{group[0].id}"]) for group in groups for side in group}
-    return memory.settle(posted.id, "scope", scopes=scopes, **posted.ruling)
+    for side in (side for group in groups for side in group if side.record):
+        if moved := differing(side.context, scopes[side.id]):
+            raise InvalidInputError(f"{side.id!r} holds for another {moved[0]} already. A scope can only narrow that.")
+    decision = memory.settle(posted.id, "scope", scopes=scopes, **posted.ruling)
+    return decision.model_copy(update={"records": [each for each in decision.records if each.id not in scopes]})
 
 
 def _set_policy(posted: Posted) -> Done:

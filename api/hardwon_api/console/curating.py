@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from hardwon import Stored
+from hardwon.core import revising
 from hardwon.curation.conflicts import Conflict
 from hardwon.records.conditions import canonical
 from hardwon.records.kinds import PROCEDURAL
@@ -20,11 +21,19 @@ class Whole:
 
     stored: Stored
     diffs: list[list[str]]
+    costs: list[str]
+    """Of accepting it."""
 
 
 def whole(visit: Visit, stored: Stored) -> Whole:
-    parents = (visit.get(link.to).record for link in stored.links if link.type == "supersedes")
-    return Whole(stored, [contents.diff(parent, stored.record) for parent in parents if parent and stored.record])
+    """A proposal is set against the version in service, and not against other proposals that it is built on."""
+    parents, costs = [link.to for link in stored.links if link.type == "supersedes"], []
+    if stored.proposal and stored.record and not visit.as_of:
+        with visit.memory.space.read() as view:
+            serving = revising.in_service(view, view[stored.id])
+            parents, costs = [serving.id, *parents[1:]], revising.costs_of_replacing(serving, stored.record)
+    records = (visit.get(id).record for id in parents)
+    return Whole(stored, [contents.diff(each, stored.record) for each in records if each and stored.record], costs)
 
 
 def overview(visit: Visit) -> Values:
@@ -47,7 +56,11 @@ def record(visit: Visit) -> Values:
     outcomes = stored.track.attempts + stored.track.rehearsals if stored.track else 0
     history = memory.history(stored.id, as_of=as_of) if outcomes <= LONG_PAST or "past" in visit.query else None
     profile = memory.profile(stored.id, as_of=as_of) if history and stored.kind == "method" else None
-    is_revisable = stored.record and stored.kind not in ("episode", "origin") and not (stored.retracted or as_of)
+    is_revisable = (
+        stored.record
+        and stored.kind not in ("episode", "origin")
+        and not (stored.retracted or stored.superseded_by or as_of)
+    )
     return {
         "r": stored,
         "shown": whole(visit, stored),

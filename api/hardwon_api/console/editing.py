@@ -100,11 +100,9 @@ def fields(model: BaseModel) -> list[Field]:
 def _scalar(text: str, old: Any) -> Any:
     """Text stays text. A number or a truth value stays one, if what was typed is one."""
     with suppress(ValueError, RecursionError):
-        if (
-            not isinstance(old, str)
-            and isinstance(value := json.loads(text), int | float)
-            and json.dumps(value) == text
-        ):
+        value = json.loads(text)
+        was_a_number = isinstance(old, int | float)  # otherwise 1.10 may be a version
+        if isinstance(value, int | float) and (was_a_number or (old is None and json.dumps(value) == text)):
             return value
     return text
 

@@ -10,8 +10,8 @@ from hardwon import InvalidInputError, Memory, NotFoundError, Stored
 from hardwon.core import reading
 
 ROWS = 50
-TIMELESS = ("/", "/queue", "/policy", "/ideas")
-"""The pages that show only the present. A date holds on every other, and follows its links."""
+TIMELESS = ("/", "/queue", "/policy", "/ideas", "/receipt")
+"""The pages that take no date. A date holds on every other, and follows its links."""
 Values = dict[str, Any]
 
 
@@ -21,7 +21,7 @@ def url(path: str, /, **query: Any) -> str:
 
 def pairs(text: str) -> dict[str, Any]:
     found = [pair.partition("=") for pair in re.split("[,\n]", text) if pair.strip()]
-    if not all(sign for _, sign, _ in found):
+    if not all(key.strip() and sign for key, sign, _ in found):
         raise InvalidInputError("Write a context as key=value pairs with commas between, such as database=postgres.")
     return {key.strip(): value.strip() for key, _, value in found}
 

@@ -32,7 +32,7 @@ class Preview(Model):
     costs: list[str] = Field(description="What the record has earned, and the new version would not have.")
 
 
-def _kept_links(view: View, parent: Node) -> list[Link]:
+def kept_links(view: View, parent: Node) -> list[Link]:
     """Less any to a source record that has fallen, since a curator may have ruled that the parent stands without it."""
     grounds = view.many(parent.record.targets("derived_from")).values()
     fallen = {each.id for each in grounds if each.state.retracted or each.state.undermined or each.state.quarantined}
@@ -48,7 +48,7 @@ def _kept(view: View, parent: Node, reason: str) -> dict[str, Any]:
     fields = stored.in_full(parent.kind, parent.content)
     return fields | {
         "kind": parent.kind,
-        "links": _kept_links(view, parent),
+        "links": kept_links(view, parent),
         "provenance": provenance,
         "occurred_at": None,
     }
@@ -105,11 +105,26 @@ def _costs(parent: Node) -> Iterator[str]:
         yield "It would no longer count as checked first-hand."
 
 
+def in_service(view: View, node: Node) -> Node:
+    """The version that a proposal would replace, past any other proposals that it is built on."""
+    while node.state.proposal and (parents := node.targets("supersedes")):
+        node = view[parents[0]]
+    return node
+
+
+def costs_of_replacing(parent: Node, later: Record) -> list[str]:
+    if parent.state.successors:
+        return ["It would start untried, beside a later version that has already replaced this one."]
+    return [] if parent.state.erased or rewording.says_the_same(parent.record, later) else list(_costs(parent))
+
+
 def preview(space: Space, id: Id, changes: Changes) -> Preview:
     """What `revise` would write, and what standing that would cost. A change that says the same costs none."""
     with space.read() as view:
         draft = revision(view, parent := view.record(id), changes, "")
-        costs = [] if rewording.says_the_same(parent.record, draft.record) else list(_costs(parent))
+        costs = costs_of_replacing(in_service(view, parent), draft.record)
         proposal = writing.succession(view, draft.record).proposal
+    if parent.state.proposal and not proposal:
+        costs.insert(0, "It would put all that this proposal changes into service.")
     drafts.check(space, [draft])
     return Preview.model_validate({"record": draft.record, "proposal": proposal, "costs": costs})

@@ -235,7 +235,7 @@ def succession(view: View, record: Record) -> Versions:
         ruled_on = any(map(_was_ruled_on, line))
         state = parent.state
         guarded = ruled_on or state.author != view.me or state.proposal or state.retracted
-        is_rewording = not state.erased and rewording.says_the_same(parent.record, record)
+        is_rewording = not (state.erased or state.successors) and rewording.says_the_same(parent.record, record)
         return Versions(
             version=state.version + 1,
             proposal=guarded and not view.space.may("curator"),

@@ -223,6 +223,13 @@ def require_unchanged(view: View, node: Node, seen: int | None) -> None:
         refusals.require_unchanged(view, each, seen)
 
 
+def _also_changed(view: View, action: str, node: Node) -> list[Node]:
+    """The records that a curator must also have seen, since the decision lets them out or replaces them."""
+    if action == "release":
+        return released_with(view, [node])
+    return view.walk([node.id], ["supersedes"], inward=False) if action == "accept" else []
+
+
 def _act(change: Change, action: str, ids: list[str], reason: str, seen: int | None, **options: Any) -> Decision:
     past, patches_for = _ACTIONS[action]
     patches: dict[str, State] = {}
@@ -233,6 +240,8 @@ def _act(change: Change, action: str, ids: list[str], reason: str, seen: int | N
         refusals.require_not_withdrawn(change, node)
         if action not in ("retract", "confirm", "release"):  # these three bear on its later versions too
             refusals.require_latest(change, node)
+        for other in _also_changed(change, action, node):
+            refusals.require_unchanged(change, other, seen)
         for subject, patch in patches_for(change, node, **options).items():
             patches[subject] = patches.get(subject, State()) | patch
     return decisions.make(change, past, reason, patches)

@@ -159,14 +159,6 @@ def _scoped(view: View, sides: dict[str, Node], scopes: dict[str, Context], reas
             )
     revisions = []
     for id, node in sides.items():
-        links = [link for link in node.record.links if link.type not in ("contradicts", "supersedes", "derived_from")]
+        links = [link for link in revising.kept_links(view, node) if link.type != "contradicts"]
         revisions.append(revising.revision(view, node, {"context": contexts[id], "links": links}, reason))
-        # Scoping narrows where a record holds. It takes nothing from its standing.
-        state = node.state
-        revisions[-1].marks |= Standing(
-            crystallized=state.crystallized,
-            status=state.status,
-            promoted_at=state.promoted_at,
-            shown=sorted(state.warnings),
-        )
     return revisions

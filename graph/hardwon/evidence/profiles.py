@@ -1,6 +1,7 @@
 """What the reports add up to: a method's profile, a comparison of two, and the gate."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import datetime
 
 from pydantic import Field
@@ -95,4 +96,7 @@ def compare(space: Space, a: Id, b: Id) -> comparison.Comparison:
 def evaluate(space: Space, id: Id, *, as_of: Time | None = None) -> gate.Gate:
     """Each check that stands between a method or anti-pattern and its promotion, with its figures."""
     with space.read(as_of) as view:
+        if as_of:  # by the policy of the time
+            then = next(view.find("kind", "policy", newest=True), None)
+            view.head = replace(view.head, policy=then.id if then else "")
         return gate.evaluate(view, view.record(id, "method", "anti_pattern"))

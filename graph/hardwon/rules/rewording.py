@@ -21,7 +21,7 @@ def _meaning(name: str, value: Any) -> Any:
     if isinstance(value, list):
         return [_meaning(name, each) for each in value]
     if name == "title":
-        return _PUNCTUATION.sub("", value).casefold().split()
+        return [word.casefold() if word.isalpha() else word for word in _PUNCTUATION.sub("", value).split()]
     if isinstance(value, str) and name != "value":
         return [_FULL_STOP.sub("", line.rstrip()) for line in value.strip().splitlines() if line.strip()]
     return repr(value) if isinstance(value, bool) else value  # True is not 1
@@ -66,6 +66,8 @@ def hand_down_standing(change: Change, node: Node) -> None:
     if not own.rewords or own.promoted_at or own.crystallized or own.status == "deprecated":
         return
     parent = change[own.rewords].state
+    if len(parent.successors) > 1:  # what has been learned since is with its rival
+        return
     standing = Standing(
         status=parent.status,
         crystallized=parent.crystallized,

@@ -94,6 +94,7 @@ class Run:
     _waiting: list[tuple[Any, dict[str, Any]]] = field(default_factory=list)
 
     def say(self, role: str, text: str) -> None:
+        role = role.strip().casefold()
         if text and role in ("user", "human"):
             self.requests.append(text)
         elif text and role in ("assistant", "agent", "ai", "model"):

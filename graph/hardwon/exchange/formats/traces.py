@@ -74,9 +74,9 @@ def _task(attributes: dict[str, Any]) -> str:
 
 def _call(name: str, attributes: dict[str, Any], error: str | None) -> dict[str, Any] | None:
     is_genai = attributes.get("gen_ai.operation.name") == "execute_tool"
-    if not is_genai and attributes.get("openinference.span.kind") != "TOOL":
+    if not is_genai and str(attributes.get("openinference.span.kind")).strip().upper() != "TOOL":
         return None
-    tool = str(first(attributes, "gen_ai.tool.name", "tool.name") or name)
+    tool = str(first(attributes, "gen_ai.tool.name", "tool.name") or name or runs.UNNAMED)
     call = runs.invocation(tool, first(attributes, "gen_ai.tool.call.arguments", "input.value"))
     if error := error or attributes.get("error.type"):
         call["error"] = excerpt(error)

@@ -39,6 +39,7 @@ class Marks(Ruled, total=False):
     """The state that a record had when it was written, where another store could not work it out."""
 
     edited: bool
+    reworded: bool
     drafted: bool
     written_up: bool
     external: bool

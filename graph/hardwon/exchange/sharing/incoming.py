@@ -12,8 +12,8 @@ from hardwon.exchange.sharing.entries import SharedRecord, node_of, plain_id, su
 from hardwon.exchange.sharing.matching import Matches, links_of
 from hardwon.ledger import Change, Space, View, stamp
 from hardwon.records import stored
-from hardwon.records.state import Authorship, Progress, State, Trustworthiness
-from hardwon.rules import conflicts, consequences, tracks
+from hardwon.records.state import Authorship, Progress, State, Trustworthiness, Versions
+from hardwon.rules import conflicts, consequences, rewording, tracks
 
 _BATCH = 256
 
@@ -28,9 +28,17 @@ def _local(view: View, ref: str, matches: Matches) -> str:
     )
 
 
+def _reworded(view: View, entry: SharedRecord, draft: Draft) -> str | None:
+    """As where it was written, whatever rivals it has here. Of an edited file, only its content can tell."""
+    parent = next(iter(draft.record.targets("supersedes")), None)
+    if entry.marks.get("edited") and (node := view.get(parent or "")) and node.lane:
+        return parent if rewording.says_the_same(node.record, draft.record) else None
+    return parent if entry.marks.get("reworded") else None
+
+
 def _draft(view: View, entry: SharedRecord, matches: Matches) -> Draft:
     content: dict[str, Any] = dict(entry.content)
-    marks: dict[str, Any] = {name: value for name, value in entry.marks.items() if name != "edited"}
+    marks: dict[str, Any] = {name: value for name, value in entry.marks.items() if name not in ("edited", "reworded")}
     content["links"] = [
         {"type": type_, "to": _local(view, to, matches)} for type_, to in links_of(entry) if not matches.lacks(to)
     ]
@@ -48,6 +56,7 @@ def _draft(view: View, entry: SharedRecord, matches: Matches) -> Draft:
     draft.imported, draft.marks = True, State.of(marks | {"override": None})
     draft.marks |= Authorship(written_at=stamp(entry.written), began_at=stamp(began))
     draft.marks |= Trustworthiness(external=is_external, released=is_external)
+    draft.marks |= Versions(rewords=_reworded(view, entry, draft))
     if marks.get("access") == "direct":  # the calls that bore it out stayed behind
         draft.marks |= Trustworthiness(flags={"ungrounded": None})
     return draft
@@ -86,7 +95,9 @@ def _write(space: Space, entries: list[SharedRecord], matches: Matches) -> dict[
 def take_in(space: Space, matches: Matches) -> dict[str, str]:
     """Write the new records, and say by ref why any could not be."""
     problems: dict[str, str] = {}
-    for _, run in groupby(matches.new.values(), key=lambda each: each.author):
+    for _, run in groupby(
+        matches.new.values(), key=lambda each: each.record if each.marks.get("edited") else each.author
+    ):
         entries = list(run)
         for start in range(0, len(entries), _BATCH):
             problems |= _write(space, entries[start : start + _BATCH], matches)

@@ -104,6 +104,7 @@ def entry(view: View, node: Node, first_patch: dict[str, Any], refs: Mapping[str
     marks = {name: first_patch.get(name) for name in _AT_BIRTH}
     marks["corroborates"] = refs.get(marks["corroborates"] or "")
     marks["status"] = None if marks["status"] == "candidate" else marks["status"]
+    marks["reworded"] = bool(state.rewords)
     marks["external"] = state.external and not state.quarantined
     marks["access"] = None if state.access == "indirect" else state.access
     if node.kind == "episode":

@@ -12,7 +12,7 @@ def are_messages(value: Any) -> bool:
     if not (isinstance(value, list) and value and all(isinstance(each, dict) for each in value)):
         return False
     roles = [each.get("role") for each in value]  # agents may go by their own names, but not all of them do
-    return all(map(is_message, value)) and any(role is None or role in chat.SPEAKERS for role in roles)
+    return all(map(is_message, value)) and any(role is None or str(role).casefold() in chat.SPEAKERS for role in roles)
 
 
 def is_message(value: dict[str, Any]) -> bool:
