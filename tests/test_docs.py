@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from hardwon import InvalidInputError, Memory
 from hardwon_api.cli import main
 
-from tests.helpers import ROOT, run_cypher
+from tests.helpers import ROOT, method, outcomes, run_cypher
 from tools import reference
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -45,6 +45,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, closed_after, load_exampl
 
 def test_the_cypher_recipes_find_something_on_neo4j(neo4j_uri, opened, load_example):
     load_example(memory := opened(neo4j_uri))
+    memory.add(method("failing")), outcomes(memory, "failing", "FFS")
     recipes = blocks(ROOT / "docs" / "analysts.md", "cypher")
     assert recipes and all(run_cypher(neo4j_uri, query, space=memory.space_name).records for _, query in recipes)
 

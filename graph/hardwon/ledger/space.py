@@ -9,6 +9,7 @@ from hardwon.ledger.change import Change
 from hardwon.ledger.clock import position_at
 from hardwon.ledger.events import stamp
 from hardwon.ledger.view import View
+from hardwon.store.base import Session
 
 
 class Space(Caller):
@@ -24,9 +25,14 @@ class Space(Caller):
             yield View(self, session, min((each for each in bounds if each is not None), default=None), unfinished)
 
     def commit[T](self, decide: Callable[[Change], T], unfinished: bool = False) -> T:
-        """Lock the head, let `decide` record its events, and store them with the states that they lead to."""
-        with self.store.write(self.name) as session:
+        """Lock the head, let `decide` record its events, and store them with the states that they lead to.
+
+        `decide` runs again if a cluster changes its leader meanwhile."""
+
+        def work(session: Session) -> T:
             change = Change(self, session, unfinished)
             result = decide(change)
             change.flush()
-        return result
+            return result
+
+        return self.store.write(self.name, work)

@@ -1,6 +1,6 @@
 """The port that both stores implement: nodes, edges, events, search candidates and receipts."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -119,8 +119,8 @@ class SpanRow(NamedTuple):
 class Store(Protocol):
     def read(self, space: str) -> AbstractContextManager[Session]: ...
 
-    def write(self, space: str) -> AbstractContextManager[Session]:
-        """Locks the space's head. The write is durable once the block ends."""
+    def write[T](self, space: str, work: Callable[[Session], T]) -> T:
+        """Locks the space's head for the work, which is durable on return. It may be run again, after a rollback."""
 
     def clear(self, space: str, index_only: bool) -> None: ...
 

@@ -9,10 +9,13 @@ from functools import cache
 from hardwon.errors import UnavailableError
 from hardwon.store.base import migrations
 from hardwon.store.neo4j.index import Run
+from hardwon.store.neo4j.properties import node_of, properties_of
 
 PAUSE_SECONDS = 0.1
 ABANDONED_AFTER_PAUSES = 30
 ATTEMPTS = 5
+NATIVE_FROM = 4
+"""The format that first has numbers and times as native properties."""
 _STATES = """SHOW INDEXES YIELD name, state, populationPercent WHERE name IN $names
     RETURN name, CASE WHEN state = 'POPULATING' AND populationPercent = 100 THEN 'FILLED' ELSE state END"""
 
@@ -32,7 +35,25 @@ def prepare(run: Run) -> None:
     for number, statements in lacking.items():
         for statement in (each for each in statements if each not in _indexes().values()):
             run(statement)
+        if number == NATIVE_FROM:
+            _write_properties_again(run)
         run("MERGE (:HardwonFormat {version: $number})", number=number)
+
+
+def _write_properties_again(run: Run) -> None:
+    """Cypher cannot parse the JSON that earlier formats kept numbers in. A node changed meanwhile is skipped."""
+    page = "MATCH (n:Hardwon) WHERE n._key > $after WITH n ORDER BY n._key LIMIT 2000 RETURN properties(n)"
+    write = """UNWIND $rows AS row MATCH (n:Hardwon {_key: row.new._key}) SET n._lock = true REMOVE n._lock
+        WITH n, row WHERE n._state = row.state AND n.recorded IS NULL SET n = row.new"""
+    after = ""
+    while found := [properties for [properties] in run(page, after=after)]:
+        after = found[-1]["_key"]
+        run(
+            write,
+            rows=[
+                {"state": each["_state"], "new": properties_of(each["space"], node_of(dict(each)))} for each in found
+            ],
+        )
 
 
 def _bring_online(run: Run) -> None:

@@ -1,13 +1,16 @@
 """The Neo4j store: connections, transactions, migrations and receipts."""
 
+import logging
 import os
-from collections.abc import Collection, Iterator, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import batched
 from threading import Lock
 from typing import Any
 
-from neo4j import READ_ACCESS, WRITE_ACCESS, Driver, GraphDatabase, exceptions
+from neo4j import Driver, GraphDatabase, exceptions
 
 from hardwon import forks
 from hardwon.errors import UnavailableError
@@ -16,7 +19,10 @@ from hardwon.store.neo4j import index, schema
 from hardwon.store.neo4j.session import Neo4jSession
 
 WAIT_SECONDS = 2
+ELECTION_SECONDS = 15
+"""How long a call waits for a cluster to have a leader again."""
 _ADVICE = {
+    "Neo.ClientError.Security.Forbidden": "Grant its user the privileges that docs/deployment.md lists.",
     "Neo.ClientError.Database.DatabaseNotFound": "Set NEO4J_DATABASE to one that exists.",
     "Neo.ClientError.Procedure.ProcedureCallFailed": "If an index is missing or damaged, `reindex` builds it again.",
 }
@@ -60,7 +66,7 @@ class Neo4jStore:
         password = os.environ.get("NEO4J_PASSWORD")
         self._address, self._database = address, os.environ.get("NEO4J_DATABASE", "neo4j")
         self._login = (os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None
-        self._bookmarks = GraphDatabase.bookmark_manager()  # on a cluster, a read sees this process's writes
+        self._bookmarks = GraphDatabase.bookmark_manager()  # a new leader first catches up with this process's writes
         self._driver: Driver | None = None
         self._connecting, self._closed = Lock(), False
         forks.release_before_fork(self)
@@ -86,58 +92,69 @@ class Neo4jStore:
             return self._driver
 
     @contextmanager
-    def _session(self, access: str) -> Iterator[Any]:
+    def _session(self) -> Iterator[Any]:
+        """Reads go to the leader too. A follower may lag, and would then honour a token that another server revoked."""
         with (
             forks.postponed(),
             _translated(),
             self._connected().session(
-                database=self._database, default_access_mode=access, bookmark_manager=self._bookmarks, fetch_size=-1
+                database=self._database, bookmark_manager=self._bookmarks, fetch_size=-1
             ) as session,
         ):
             yield session
 
+    def _retried[T](self, work: Callable[[], T]) -> T:
+        """Through a change of leader. The driver's own retries would also wait out a server that is simply down."""
+        deadline, pause = time.monotonic() + ELECTION_SECONDS, 0.05
+        while True:
+            try:
+                return work()
+            except exceptions.TransientError, exceptions.SessionExpired:
+                if not self._address.startswith("neo4j") or time.monotonic() + pause > deadline:
+                    raise
+            time.sleep(pause)
+            pause = min(1.0, 2 * pause)
+
+    def _retrying(self, session: Any) -> index.Run:
+        """For statements that are safe to run twice."""
+        return lambda cypher, **values: self._retried(lambda: _runner(session)(cypher, **values))
+
     def _run(self, cypher: str, **values: Any) -> list[Any]:
-        with self._session(WRITE_ACCESS) as session:
-            return _runner(session)(cypher, **values)
+        with self._session() as session:
+            return self._retrying(session)(cypher, **values)
 
     @contextmanager
     def read(self, space: str) -> Iterator[Neo4jSession]:
         # Neo4j reads what is committed whether or not a transaction is open, so one would only add round trips.
-        with self._session(READ_ACCESS) as session:
-            yield Neo4jSession(_runner(session), space, lock=False)
+        with self._session() as session:
+            yield Neo4jSession(self._retrying(session), space, lock=False)
 
-    @contextmanager
-    def _locked(self, space: str) -> Iterator[Neo4jSession]:
-        with self._session(WRITE_ACCESS) as session, session.begin_transaction() as transaction:
-            yield Neo4jSession(_runner(transaction), space, lock=True)
+    def _locked[T](self, space: str, work: Callable[[Neo4jSession], T]) -> tuple[T, Neo4jSession]:
+        def attempt() -> tuple[T, Neo4jSession]:
+            with session.begin_transaction() as transaction:
+                locked = Neo4jSession(_runner(transaction), space, lock=True)
+                return work(locked), locked
 
-    @contextmanager
-    def write(self, space: str) -> Iterator[Neo4jSession]:
-        with self._locked(space) as session:
-            yield session
-        for lane, counts in session.lanes.items():
-            if counts["size"] >= index.INDEX_FROM and not counts["indexed"]:
-                self._index_lane(space, lane, session.head.dimension)
+        with self._session() as session:
+            return self._retried(attempt)
 
-    def _index_lane(self, space: str, lane: str, dimension: int) -> None:
-        try:
-            index.create_index(self._run, index.lane_key(space, lane), dimension)
-            with self._locked(space) as session:
-                if lane in session.lanes:
-                    session.lanes[lane]["indexed"] = 1
-                    session.save_lanes()
-        except UnavailableError:
-            return  # the caller's write is durable; the lane is scanned until the next write tries again
+    def write[T](self, space: str, work: Callable[[Neo4jSession], T]) -> T:
+        result, session = self._locked(space, work)
+        for lane in session.unindexed():
+            try:
+                index.create_index(self._run, index.lane_key(space, lane), session.head.dimension)
+                self._locked(space, partial(Neo4jSession.mark_indexed, lane=lane))
+            except UnavailableError as error:  # the caller's write is durable, and the next one tries again
+                logging.getLogger("hardwon").error("Recall in space %r is slow for want of an index. %s", space, error)
+        return result
 
     def clear(self, space: str, index_only: bool) -> None:
         schema.prepare(self._run)
-        with self._locked(space) as session:
-            lanes = list(session.lanes)
+        lanes, _ = self._locked(space, lambda session: list(session.lanes))
         for lane in lanes:
             self._run(f"DROP INDEX {index.lane_key(space, lane)} IF EXISTS")
         index.clear(self._run, space, lanes, _IN_BATCHES)
-        with self._locked(space) as session:
-            session.clear_index()  # what writers have added meanwhile
+        self._locked(space, Neo4jSession.clear_index)  # what writers have added meanwhile
         if not index_only:
             for label, order in (
                 ("Hardwon", "_seq"),

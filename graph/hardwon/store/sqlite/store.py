@@ -1,7 +1,7 @@
 """The embedded store: a folder with the graph in one SQLite file and the receipts in another."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -169,10 +169,9 @@ class SqliteStore:
         with self._graph.read() as db:
             yield SqliteSession(db, space, self._index)
 
-    @contextmanager
-    def write(self, space: str) -> Iterator[SqliteSession]:
+    def write[T](self, space: str, work: Callable[[SqliteSession], T]) -> T:
         with self._graph.write() as db:
-            yield SqliteSession(db, space, self._index)
+            return work(SqliteSession(db, space, self._index))
 
     def clear(self, space: str, index_only: bool) -> None:
         if not index_only:
