@@ -85,6 +85,16 @@ def test_amending_a_proposal_says_that_it_goes_into_service(memory, agent):
     assert "no longer be promoted" in " ".join(memory.preview(proposal.id, {"tags": ["a"]}).costs)
 
 
+def test_many_values_of_one_attribute_are_all_sides_of_one_conflict(memory):
+    fact = {"kind": "claim", "subject": "api", "attribute": "limit"}
+    for n, (value, context) in enumerate([(1, {}), (2, {}), (3, {}), (4, {}), (4, {}), (5, {"plan": "x"}), (6, {})]):
+        memory.add(fact | {"id": f"c{n}", "value": value, "context": context})
+    [conflict] = memory.conflicts()
+    assert len(conflict.records) == 7
+    memory.settle(conflict.id, "keep", keep="c0", reason="Measured")
+    assert memory.add(fact | {"id": "again", "value": 2}).status == "deprecated"
+
+
 def test_a_stale_release_or_acceptance_is_refused(memory, agent):
     memory.add_many([claim("web", "Outside", provenance=WEB), method("m")])
     one, two = (agent.revise("m", {"steps": [step]}) for step in ("One", "Two"))

@@ -22,6 +22,8 @@ from hardwon.store.base import Event, Session
 
 END = 2**62
 PAGE = 1000
+_FETCHED = 16
+"""A key with so many nodes is not read ahead."""
 _DEFAULT_POLICY = Policy()
 
 
@@ -31,6 +33,7 @@ class View:
     def __init__(self, space: Caller, session: Session, position: int | None, unfinished: bool) -> None:
         self.space, self.session, self.head, self.position = space, session, session.head, position
         self._nodes: dict[str, Node | None] = {}
+        self._keyed: dict[tuple[str | None, str], list[Node]] = {}
         self._policies = {"": _DEFAULT_POLICY}
         if self.head.pending.startswith("restore") and not unfinished:
             raise UnavailableError(f"Space {space.name!r} is being restored. Run the restore again to finish it.")
@@ -159,10 +162,20 @@ class View:
             raise RefusedError(f"Record {id!r} is of kind {node.kind}. This takes: {', '.join(kinds)}.{hint}")
         return node
 
+    def fetch(self, ids: Collection[str], keys: Sequence[tuple[str, str]]) -> None:
+        """Read at once what later calls of `many` and `find` will ask for. Only a view that does not write may."""
+        named, *keyed = self.session.look_up(ids, keys, _FETCHED)
+        self._admit(named)
+        self._nodes.update({id: self._nodes.get(id) for id in ids})
+        self._keyed |= {key: rows for key, rows in zip(keys, keyed, strict=True) if len(rows) < _FETCHED}
+
     def find(
         self, slot: str | None, value: str = "", after: int = 0, page: int = PAGE, newest: bool = False
     ) -> Iterator[Node]:
         """Every node with that key, fetched a page at a time. Only the last page is kept in memory."""
+        if not after and (slot, value) in self._keyed:
+            yield from self._admit(self._keyed[slot, value][:: -1 if newest else 1])
+            return
         after = after or (END if newest else 0)
         while rows := self.session.find(slot, value, after, page, newest):
             yield from self._admit(rows)

@@ -12,7 +12,7 @@ from hardwon.ledger import View
 from hardwon.recall.query import Probe, Query, probes
 from hardwon.recall.weights import FIT, RANKING
 from hardwon.records.kinds import KINDS
-from hardwon.records.node import Node
+from hardwon.records.node import EVER_PINNED, Node
 from hardwon.rules import pitfall_keys
 from hardwon.search import scoring, text, windows
 from hardwon.search.scoring import Candidate, Found, Totals
@@ -142,9 +142,10 @@ def named(view: View, query: Query) -> Iterator[Node]:
     An old version leads to the current one."""
     task = query.task.strip()
     cited = [bracketed or minted for bracketed, minted in _CITED.findall(task)[:_MOST_CITED]]
-    nodes = list(view.many([task[:257], *cited]).values())
-    titled = view.find("title", view.title_key(task), page=query.limit, newest=True)
-    yield from pitfall_keys.find(view, pitfall_keys.error_key(view, errors.signature(task)))
+    ids, title, error = [task[:257], *cited], view.title_key(task), pitfall_keys.error_key(view, errors.signature(task))
+    view.fetch(ids, [("title", title), ("family", error), ("pinned", EVER_PINNED)])
+    nodes, titled = list(view.many(ids).values()), view.find("title", title, page=query.limit, newest=True)
+    yield from pitfall_keys.find(view, error)
     for node in [*nodes, *islice(titled, query.limit)]:
         if node.kind in KINDS and node.state.successors:
             yield from (each for each in view.walk([node.id], ["supersedes"], inward=True) if each.live)

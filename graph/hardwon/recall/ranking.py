@@ -17,7 +17,8 @@ from hardwon.search.scoring import LEXICAL_WEIGHT, Found
 from hardwon.store.base import LEARNED
 
 Parts = dict[str, float]
-_OF_RELEVANCE = ("meaning", "learned", "wording", "passage_only", "pasted", "named", "missed", "fresher_rival")
+_OF_RELEVANCE = {"meaning", "learned", "wording", "passage_only", "pasted", "named", "missed", "fresher_rival"}
+_OF_MATCH = {*_OF_RELEVANCE, "balance", "like_tasks", "irrelevant"}
 
 
 @dataclass
@@ -36,12 +37,12 @@ class Scored:
     @property
     def relevance(self) -> float:
         """How well it matches the task, before any evidence is weighed."""
-        return sum(value for name, value in self.parts.items() if name in _OF_RELEVANCE)
+        return sum(map(self.parts.__getitem__, filter(_OF_RELEVANCE.__contains__, self.parts)))
 
     @property
     def match(self) -> float:
         """Its score, less what speaks of its standing and not of this task."""
-        return self.relevance + sum(self.parts.get(name, 0.0) for name in ("balance", "like_tasks", "irrelevant"))
+        return sum(map(self.parts.__getitem__, filter(_OF_MATCH.__contains__, self.parts)))
 
     @property
     def aptness(self) -> float:

@@ -20,6 +20,12 @@ def floor(view: View, lane: str) -> float:
     return view.policy.relevance_floor + (0 if lane in ("method", "held", "past") else NON_METHOD_MARGIN)
 
 
+def fetch_matches(view: View, searches: list[Search]) -> None:
+    """In one read, for all the steps that follow."""
+    lanes = ((floor(view, lane), found) for search in searches for lane, found in search.found.items())
+    view.many({each.id for least, found in lanes for each in found.candidates if each.blend >= least})
+
+
 def _by_best_window(view: View, searches: list[Search]) -> dict[str, Scored]:
     present = view.position is None  # what recall has learned comes from outcomes that an earlier time did not have
     matches = [

@@ -65,6 +65,7 @@ def select(view: View, query: Query, by_name: bool = True) -> Selection:
         wanted = {}
     else:
         candidates.search(view, searches, wanted)
+        scoring.fetch_matches(view, searches)
         searches = candidates.look_past_preamble(view, query, searches, wanted)
     while True:
         if "episode" in wanted:
@@ -167,7 +168,7 @@ def why_held_back(view: View, query: Query, each: Scored) -> tuple[Reason, str] 
         return "unproven", "high risk takes only promoted methods that are not degraded"
     if applicability.is_closed(node) and "named" not in each.parts and query.filters.get("kind") != "goal":
         return "closed", f"the goal is {node.content['state']}"
-    return applicability.obstacle(node.record, query.context)
+    return applicability.obstacle(node.record, query.context) if query.context else None
 
 
 def _omit(view: View, query: Query, chosen: Selection, each: Scored, held: tuple[Reason, str]) -> None:

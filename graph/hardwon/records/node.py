@@ -151,4 +151,4 @@ EDGE_TYPES = (*get_args(LinkType), "cites", "attributed_to")
 def home_lane(kind: str) -> LiveLane:
     if kind in EPISODIC:
         return "episode"
-    return next((lane for lane in LIVE_LANES if lane == kind), "knowledge")
+    return kind if kind in LIVE_LANES else "knowledge"

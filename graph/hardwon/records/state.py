@@ -192,6 +192,7 @@ class Dispute(Concern):
     members: IdSet = _EMPTY
     resolution: Resolution | None = None
     kept: str | None = None
+    covers: str | None = None  # a claim such that every live one that overlaps it is a side of this conflict alone
 
 
 class Progress(Concern):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import batched
+from itertools import batched, islice
 from typing import Literal
 
 from hardwon.ledger import Change, View
@@ -13,6 +13,7 @@ from hardwon.records.node import Node
 from hardwon.records.state import Dispute, Reception, Standing
 
 Cause = Literal["declared", "challenge", "value", "warning", "fork", "suspected"]
+_SCOPE = ("context", "valid_from", "valid_until", "stance", "holder")
 _NEGATIONS = {"not", "no", "never", "cannot", "without", "none", "nobody", "nothing", "neither"}
 _FILLERS = {"do", "does", "did", "a", "an", "the", "can", "will", "always", "with", "any", "is", "are"}
 _NUMBERS = set("one two three four five six seven eight nine ten twelve twenty hundred".split())
@@ -98,10 +99,25 @@ def opposed(conflict: Node, one: Node, other: Node) -> bool:
     return one.id != other.id
 
 
+def _covering(change: Change, node: Node) -> Node | None:
+    """The open conflict that already holds all of a new claim's rivals, so that they need not be read again."""
+    newest = list(islice(change.find("family", node.keys["family"], page=2, newest=True), 2))
+    if newest[0].id != node.id or not newest[1:] or not (last := newest[1]).live or _value(last) == _value(node):
+        return None
+    if any(last.content.get(name) != node.content.get(name) for name in _SCOPE):
+        return None
+    marked = change.many(last.state.conflicts).values()
+    return next((each for each in marked if each.state.covers == last.id and not each.state.resolution), None)
+
+
 def compare_values(change: Change, node: Node) -> None:
     """Claims that disagree on one attribute share one conflict, however many they are."""
-    family = change.find("family", node.keys["family"])
-    rivals = [n for n in family if n.live and _value(n) != _value(node) and overlap(node.record, n.record)]
+    if running := _covering(change, node):
+        join(change, running.id, [node.id])
+        change.update(running.id, "joined", Dispute(covers=node.id))
+        return
+    peers = [n for n in change.find("family", node.keys["family"]) if n.live and overlap(node.record, n.record)]
+    rivals = [n for n in peers if _value(n) != _value(node)]
     known = change.many(id for rival in rivals for id in rival.state.conflicts)
     disputes = [conflict for conflict in known.values() if conflict.state.cause == "value"]
     for scoped in (each for each in disputes if each.state.resolution == "scope" and node.id in each.state.members):
@@ -122,6 +138,8 @@ def compare_values(change: Change, node: Node) -> None:
     running = next((c for c in disputes if not c.state.resolution and c.state.members.keys() & ids), None)
     if rivals and running:
         join(change, running.id, ids)
+        if all(change[peer.id].state.conflicts.keys() == {running.id} for peer in peers):
+            change.update(running.id, "joined", Dispute(covers=node.id))
     elif rivals:
         raise_conflict(change, "value", ids, overturned)
 

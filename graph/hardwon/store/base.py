@@ -81,6 +81,9 @@ class Session(Protocol):
     def find(self, slot: str | None, value: str, after: int, limit: int, newest: bool = False) -> list[Node]:
         """Nodes with that key (all, for None) in ledger order, past `after`; or backwards from before it."""
 
+    def look_up(self, ids: Collection[str], keys: Sequence[tuple[str, str]], limit: int) -> list[list[Node]]:
+        """In one round trip: the nodes with these ids, and then for each slot and value its first nodes."""
+
     def count(self, slot: str, value: str) -> int: ...
 
     def edges(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Edge]: ...

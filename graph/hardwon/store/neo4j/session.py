@@ -18,7 +18,8 @@ from hardwon.store.neo4j.properties import COPIES, as_json, node_of, properties_
 
 _BY_KEY = "UNWIND $keys AS key MATCH (n:Hardwon {_key: key})"
 # The driver reads one long row faster than many short ones, and a null faster than a time.
-_NODES = f"RETURN collect(n {{.*, {', '.join(f'{name}: null' for name in COPIES)}}})"
+_PROPERTIES = f"n {{.*, {', '.join(f'{name}: null' for name in COPIES)}}}"
+_NODES = f"RETURN collect({_PROPERTIES})"
 _EVENT = "RETURN e.seq, e.at, e.subject, e.body, e.hash"
 
 
@@ -52,6 +53,17 @@ class Neo4jSession:
         query = f"""MATCH (n:Hardwon) USING INDEX n:Hardwon({key}, _seq) WHERE n.{key} = $value AND n._seq {side} $after
             WITH n ORDER BY n.{key} {order}, n._seq {order} LIMIT $limit {_NODES}"""
         return [node_of(each) for each in self._run(query, value=value, after=after, limit=limit)[0][0]]
+
+    def look_up(self, ids: Collection[str], keys: Sequence[tuple[str, str]], limit: int) -> list[list[Node]]:
+        keyed = (
+            f"""MATCH (n:Hardwon) USING INDEX n:Hardwon(_{slot}, _seq) WHERE n._{slot} = $values[{place}] AND n._seq > 0
+            WITH n ORDER BY n._{slot}, n._seq LIMIT $limit"""
+            for place, (slot, _) in enumerate(keys)
+        )
+        lists = ", ".join(f"COLLECT {{ {match} RETURN {_PROPERTIES} }}" for match in (_BY_KEY, *keyed))
+        named, values = ([f"{self._space}|{each}" for each in given] for given in (set(ids), [v for _, v in keys]))
+        [row] = self._run(f"RETURN [{lists}]", keys=named, values=values, limit=limit)
+        return [[*map(node_of, each)] for each in row[0]]
 
     def count(self, slot: str, value: str) -> int:
         query = f"""MATCH (n:Hardwon) USING INDEX n:Hardwon(_{slot}, _seq)

@@ -69,6 +69,9 @@ class SqliteSession:
         source = f"nodes INDEXED BY nodes_by_{slot} WHERE {slot}=?2 AND" if slot else "nodes WHERE"
         return _nodes(self._run(f"{_NODE} {source} space=?1 AND {rest} LIMIT ?4", value, after, limit))
 
+    def look_up(self, ids: Collection[str], keys: Sequence[tuple[str, str]], limit: int) -> list[list[Node]]:
+        return [self.nodes(ids), *(self.find(slot, value, 0, limit) for slot, value in keys)]
+
     def count(self, slot: str, value: str) -> int:
         return int(self._run(f"SELECT count(*) FROM nodes WHERE space=? AND {slot}=?", value).fetchone()[0])
 
