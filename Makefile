@@ -3,6 +3,7 @@ BIN := .venv/bin
 SCHEMA := $(wildcard ontology/* shapes/* migrations/*/*)
 VERSION := $(shell cat .python-version)
 FROM ?= .
+EXTRAS ?=
 
 # uv finds or fetches the Python that .python-version names. Where it is not installed, it gets an environment here.
 OWN_UV := .venv-uv/bin/uv
@@ -17,7 +18,8 @@ demo: .venv/installed
 	$(BIN)/hardwon demo
 
 install: | python
-	$(UV) tool install --python $(VERSION) --force --reinstall-package hardwon --compile-bytecode --quiet '$(FROM)'
+	$(UV) tool install --python $(VERSION) --force --reinstall-package hardwon --compile-bytecode --quiet \
+		'$(if $(EXTRAS),hardwon[$(EXTRAS)] @ )$(FROM)'
 	@tool="$$($(UV) tool dir --bin)/hardwon"; echo "Installed $$tool"; [ "$$(command -v hardwon)" -ef "$$tool" ] \
 		|| echo "Your PATH lacks that folder, or has another hardwon before it. To add it: $(UV) tool update-shell"
 

@@ -21,8 +21,8 @@ FIRST_COMMANDS = {
 SECTIONS = {
     "Start": "demo commands import export sync serve mcp mcp-config token",
     "Coding agents": "init doctor remember pause resume hook",
-    "Agents": "recall rules check add add-many revise preview report conclude feedback unreported challenge qualify "
-    "corroborate receive prime assignment",
+    "Agents": "ask recall rules check add add-many revise preview report conclude feedback unreported challenge "
+    "qualify corroborate receive prime assignment",
     "Curators": "queue gate promote demote deprecate pin unpin accept release confirm merge settle crystallize "
     "decide undo retract restore policy set-policy trust house-rules consolidate judge reporters "
     "effect effects",
@@ -48,7 +48,7 @@ class Commands(click.Group):
         return " ".join(SECTIONS.values()).split()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        from hardwon_api.cli import commands, hosts, registry, serving  # noqa: F401  # they register their commands
+        from hardwon_api.cli import asking, commands, hosts, registry, serving  # noqa: F401  # they register their commands
 
         return registry.find(cmd_name.replace("_", "-"))
 

@@ -1,0 +1,170 @@
+"""One task on its way through the workflow: retrieval, options, an answer, review, and its record."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from hardwon import Hit, Packet
+from hardwon.ledger import new_id
+from hardwon.records.base import Context
+from hardwon.verbs import Verbs
+
+from hardwon_api.agent import constraints, deliberation, review, state
+from hardwon_api.agent.models import NoReplyError
+from hardwon_api.agent.results import Result, Status, Wanted
+from hardwon_api.agent.ticks import Ticks
+from hardwon_api.agent.workspace import HIGH, Entry
+
+_OPEN_TASKS = ("plan", "hypothesis", "method")
+_STOPPED: dict[Status, Literal["uncertainty", "escalation"]] = {
+    "needs_input": "uncertainty",
+    "conflict": "uncertainty",
+    "refused": "escalation",
+    "failed": "escalation",
+}
+
+
+@dataclass
+class Work:
+    memory: Verbs
+    ticks: Ticks
+    task: str
+    kind: Wanted
+    risk: Literal["normal", "high"]
+    conversation: str
+    context: Context
+    mood: state.Mood
+    packets: list[Packet] = field(default_factory=list)
+    served: dict[str, Hit] = field(default_factory=dict)
+    objections: list[dict[str, Any]] = field(default_factory=list)
+    open_points: list[str] = field(default_factory=list)
+
+    def recall(self, question: str) -> str:
+        """Look in your memory for what is known about a question."""
+        packet = self.memory.recall(
+            question,
+            context=self.context,
+            unasked=True,
+            risk="high" if self.mood.is_cautious else self.risk,
+            strategy="adversarial" if self.mood.is_cautious else "explore" if self.mood.is_bold else "best",
+        )
+        # Its own exchanges are no evidence until they have an outcome. What a person said is `person`'s to show.
+        runs = [hit for hit in packet.episodes if state.TAG not in hit.tags or hit.outcome not in (None, "unknown")]
+        facts = [hit for hit in packet.knowledge if not any(tag.startswith("person:") for tag in hit.tags)]
+        packet = packet.model_copy(update={"episodes": runs, "knowledge": facts})
+        self.packets.append(packet)
+        self.served |= {hit.id: hit for hit in [*packet.pinned, *packet.methods, *packet.warnings, *runs, *facts]}
+        return packet.to_prompt(self.ticks.connection.budget.context // 2)
+
+    def _prepare(self) -> None:
+        ticks, on = self.ticks, self.ticks.on
+        if "memory" in on:
+            ticks.tools = {"recall": self.recall} | ticks.tools
+            ticks.steps.append("retrieve")
+            if prompt := self.recall(self.task):
+                ticks.fire("memory", Entry("memory", prompt, 2 * HIGH))
+        if "planning" in on and deliberation.is_large(self.task):
+            deliberation.plan(ticks)
+        if "options" in on and self.kind in _OPEN_TASKS:
+            deliberation.options(ticks, self.memory, self.context)
+        if "perspectives" in on and self.risk == "high":
+            self.objections = deliberation.perspectives(ticks)
+
+    def _problems(self, reply: str) -> list[str]:
+        cited = review.cited(reply, self.served)
+        invented = [f"It cites [{id}], which memory did not serve." for id in cited if id not in self.served]
+        if review.is_refusal(reply) or review.needs_input(reply):
+            return invented
+        return [*invented, *constraints.violations(self.task, review.without_citations(reply, cited))]
+
+    def _status(self, reply: str) -> Status:
+        if review.is_refusal(reply):
+            return "refused"
+        if review.needs_input(reply):
+            return "needs_input"
+        cited = set(review.cited(reply, self.served))
+        for packet in self.packets:
+            for each in (each for each in packet.conflicts if each.cause != "suspected"):
+                if cited.intersection(each.records) or (not cited and packet.assessment.unknown == "conflicting"):
+                    self.open_points.append("These disagree: " + " ".join(f"[{s.id}] {s.title}" for s in each.sides))
+                    return "conflict"
+        used_a_tool = any("result" in call and call["name"] != "recall" for call in self.ticks.invocations)
+        return "answered" if (cited or used_a_tool) and cited <= self.served.keys() else "speculative"
+
+    def _reply(self) -> tuple[str, Status, bool]:
+        """The reply, how far it can be relied on, and whether its review sends it to a person."""
+        self._prepare()
+        reply = self.ticks.answer()
+        if (problems := self._problems(reply)) and "reflection" in self.ticks.on:
+            reply = self.ticks.reflect(reply, problems)
+        self.open_points += self._problems(reply)
+        status, doubt = self._status(reply), ""
+        if "review" in self.ticks.on and status not in _STOPPED and (self.risk == "high" or self.mood.is_cautious):
+            doubt = deliberation.second_look(self.ticks, reply)
+            self.open_points += [f"Its own review said: {doubt[:500]}"] if doubt else []
+        return reply, status, bool(doubt)
+
+    def run(self) -> Result:
+        try:
+            text, status, is_doubted = self._reply()
+        except NoReplyError as error:
+            text, status, is_doubted = str(error), "failed", False
+        citations = [id for id in review.cited(text, self.served) if id in self.served]
+        confidence = max((each.assessment.confidence for each in self.packets), default=0.0)
+        connection = self.ticks.connection
+        result = Result(
+            kind="escalation" if is_doubted else _STOPPED.get(status, self.kind),
+            status=status,
+            text=text,
+            citations=citations,
+            open_points=self.open_points,
+            confidence=confidence if citations and status not in _STOPPED else 0.0,
+            fired=[*self.ticks.fired],
+            grounded=review.is_grounded(text, self.ticks.fired),
+            calls=connection.calls,
+            tokens=connection.tokens,
+            conversation=self.conversation,
+            episode="",
+            trace="",
+        )
+        return self._record(result)
+
+    def _record(self, result: Result) -> Result:
+        """The reply is kept as metadata, which no recall serves, so that a guess never comes back as a memory."""
+        ticks, used = self.ticks, [{"type": "used", "to": id} for id in result.citations]
+        shared = {
+            "tags": [state.TAG],
+            "context": self.context,
+            "receipt": self.packets[0].receipt if self.packets else None,
+        }
+        made_by = {"model": ticks.connection.model.model_name}
+        episode = self.memory.add(
+            shared
+            | {"kind": "episode", "task": self.task, "trajectory": self.conversation, "actions": ticks.steps}
+            | {"expectations": ticks.expectations, "cost": {"tokens": result.tokens}, "links": used}
+            | {"metadata": {"reply": result.text} if result.status != "failed" else {}, "id": new_id("episode")}
+            | {"provenance": made_by | {"tool_invocations": ticks.invocations}}
+        )
+        account = result.model_dump(exclude={"episode", "trace", "wrote"})
+        trace = self.memory.add(
+            shared
+            | {"kind": "trace", "intake": self.task, "transformations": ticks.steps, "routing_decisions": result.fired}
+            | {"packaging": f"{result.kind}, {result.status}", "provenance": made_by}
+            | {"metadata": account | {"receipts": [each.receipt for each in self.packets]}}
+            | {"links": [{"type": "derived_from", "to": episode.id}, *used]}
+        )
+        more = [
+            each | {"links": [{"type": "about", "to": trace.id}], "context": self.context} for each in self.objections
+        ]
+        if result.kind == "method" and not result.open_points and (steps := deliberation.items(result.text)):
+            grounds = [{"type": "derived_from", "to": id} for id in [trace.id, *result.citations]]
+            more.append(
+                {
+                    "kind": "method",
+                    "title": self.task[:200],
+                    "steps": steps,
+                    "links": grounds,
+                    "provenance": made_by | {"synthetic": True},
+                }
+            )
+        wrote = [each.id for each in self.memory.add_many(more)] if more else []
+        return result.model_copy(update={"episode": episode.id, "trace": trace.id, "wrote": wrote})
