@@ -7,3 +7,6 @@ CREATE INDEX nodes_by_pinned ON nodes (space, pinned, seq) WHERE pinned IS NOT N
 -- Episodes by commit.
 ALTER TABLE nodes ADD COLUMN git_commit TEXT;
 CREATE INDEX nodes_by_git_commit ON nodes (space, git_commit, seq) WHERE git_commit IS NOT NULL;
+
+-- A record's history without the event that each outcome leaves on its method.
+CREATE INDEX events_untracked ON events (space, subject) WHERE body NOT GLOB '*"type":"tracked"}';

@@ -122,7 +122,7 @@ def _survivors(space: Space, erased: list[str]) -> list[str]:
 
 def _reasons_and_sources(view: View, doomed: dict[str, Node]) -> set[str]:
     """The reasons given about these records, and the sources that nothing else names."""
-    notes = {body_of(event).note for event in view.session.histories(doomed)}
+    notes = {body_of(event).note for event in view.session.histories(doomed, tracked=False)}
     cited = {source for node in doomed.values() for source in node.targets("cites")}
     citing = (node for node in view.pointing_at(cited, "cites") if node.id not in doomed and not node.state.erased)
     return {note for note in notes if note} | cited - {source for node in citing for source in node.targets("cites")}

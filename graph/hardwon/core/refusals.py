@@ -24,7 +24,7 @@ def refusal(view: View, node: Node, problem: str, key: str) -> RefusedError:
     """The error also tells of the last event that changed this key of the node's state."""
     subject = "Conflict" if node.kind == "conflict" else "Record"
     message = f"{subject} {node.id!r} {problem}."
-    for event in reversed(view.session.histories([node.id])[1:]):
+    for event in reversed(view.session.histories([node.id], tracked=False)[1:]):
         if key in body_of(event).patch:
             return RefusedError(f"{message} It was {account(view, event)}.")
     return RefusedError(message)

@@ -135,7 +135,10 @@ def _withdrawal(view: View, node: Node, marks: list[Mark]) -> Literal["retract",
         return None
     if not view.space.may("curator"):
         raise _WithdrawnError(f"only a curator can withdraw {node.id!r}, as the file asks")
-    if any(body_of(event).type in ("demoted", "restored", "undone") for event in view.session.histories([node.id])):
+    if any(
+        body_of(event).type in ("demoted", "restored", "undone")
+        for event in view.session.histories([node.id], tracked=False)
+    ):
         raise _WithdrawnError(f"a curator has ruled on {node.id!r}, so it stays as it is")
     return "retract" if "retracted" in marks else "deprecate"
 

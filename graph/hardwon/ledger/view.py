@@ -187,9 +187,11 @@ class View:
     def _forget(self) -> None:
         self._nodes.clear()
 
-    def events(self, ids: Collection[str]) -> list[Event]:
+    def events(self, ids: Collection[str], tracked: bool = True) -> list[Event]:
         """Those of these nodes, up to this view's position."""
-        return [each for each in self.session.histories(ids) if self.position is None or each.seq <= self.position]
+        return [
+            each for each in self.session.histories(ids, tracked) if self.position is None or each.seq <= self.position
+        ]
 
     def pointing_at(self, ids: Collection[str], *types: str) -> list[Node]:
         """The nodes that link to these, in ledger order."""

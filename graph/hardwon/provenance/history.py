@@ -37,7 +37,7 @@ def history(
     """A record's versions, and what happened to them. `all` adds the store's own bookkeeping."""
     with space.read(as_of) as view:
         nodes = versions(view, view.record(id).id)
-        found = view.events([node.id for node in nodes])
+        found = view.events([node.id for node in nodes], tracked=events == "all")
         kept = [event for event in found if events == "all" or body_of(event).type not in _ROUTINE]
         return History(versions=[present(view, node) for node in nodes], events=_described(view, kept))
 

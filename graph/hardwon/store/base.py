@@ -57,6 +57,10 @@ class Entry(NamedTuple):
     terms: Terms
 
 
+TRACKED = '"type":"tracked"}'
+"""How the body of such an event ends, since its keys are sorted. The migrations name it too."""
+
+
 class Edge(NamedTuple):
     source: str
     type: str
@@ -93,7 +97,8 @@ class Session(Protocol):
 
     def events(self, after: int, limit: int) -> list[Event]: ...
 
-    def histories(self, ids: Collection[str]) -> list[Event]: ...
+    def histories(self, ids: Collection[str], tracked: bool = True) -> list[Event]:
+        """Without `tracked`, it does not even read the event that each outcome leaves on its method."""
 
     def position(self, at: str, after: int) -> int:
         """Of the events past a position, the latest at or before that time. 0 if there is none."""

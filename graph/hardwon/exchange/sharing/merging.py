@@ -46,7 +46,7 @@ def _own(view: View, matches: Matches) -> tuple[list[SharedRecord], dict[str, tu
     chosen = outgoing.choose(view, filed)
     refs = {id: filed.get(id) or ref_of(node) for id, node in chosen.items()}
     matches.ids |= {ref: id for id, ref in refs.items()}
-    histories = by_subject(view.session.histories(chosen))
+    histories = by_subject(view.session.histories(chosen, tracked=False))
     unfiled = (node for id, node in chosen.items() if id not in filed)
     records = [outgoing.entry(view, node, body_of(histories[node.id][0]).patch, refs) for node in unfiled]
     decided = (each for history in histories.values() for each in rulings.made_here(view, history, refs))

@@ -12,7 +12,7 @@ from hardwon.records.node import Node
 from hardwon.search.embedding import Vectors
 from hardwon.search.scoring import Found
 from hardwon.search.text import Terms
-from hardwon.store.base import Edge, Entry, Event, Head, edges_of
+from hardwon.store.base import TRACKED, Edge, Entry, Event, Head, edges_of
 from hardwon.store.neo4j import index
 from hardwon.store.neo4j.properties import COPIES, as_json, node_of, properties_of
 
@@ -88,8 +88,9 @@ class Neo4jSession:
             {_EVENT} ORDER BY e.space, e.seq LIMIT $limit"""
         return [Event(*row) for row in self._run(query, space=self._space, after=after, limit=limit)]
 
-    def histories(self, ids: Collection[str]) -> list[Event]:
-        query = f"UNWIND $keys AS key MATCH (e:HardwonEvent {{subject_key: key}}) {_EVENT}"
+    def histories(self, ids: Collection[str], tracked: bool = True) -> list[Event]:
+        keys = "[key, 'tracked ' + key]" if tracked else "[key]"  # no space's name holds a blank
+        query = f"UNWIND $keys AS key UNWIND {keys} AS own MATCH (e:HardwonEvent {{subject_key: own}}) {_EVENT}"
         return sorted(Event(*row) for row in self._by_ids(query, ids))
 
     def position(self, at: str, after: int) -> int:
@@ -113,8 +114,9 @@ class Neo4jSession:
     def save(self, events: Sequence[Event], nodes: Sequence[Node], relinked: Sequence[Node]) -> None:
         query = """MATCH (h:HardwonHead {space: $space}) SET h.head = $head WITH h UNWIND $events AS e
             CREATE (:HardwonEvent {space: $space, seq: e[0], at: e[1], subject: e[2], body: e[3], hash: e[4],
-                                   subject_key: $space + '|' + e[2]})"""
-        self._run(query, space=self._space, head=as_json(asdict(self.head)), events=[list(event) for event in events])
+                                   subject_key: e[5] + $space + '|' + e[2]})"""
+        rows = [[*event, "tracked " if event.body.endswith(TRACKED) else ""] for event in events]
+        self._run(query, space=self._space, head=as_json(asdict(self.head)), events=rows)
         for kind, group in groupby(sorted(nodes, key=lambda node: node.kind), lambda node: node.kind):
             label = "".join(filter(str.isalpha, kind.title()))
             query = f"UNWIND $rows AS row MERGE (n:Hardwon {{_key: row._key}}) SET n = row, n:{label}"

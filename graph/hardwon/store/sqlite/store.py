@@ -15,7 +15,7 @@ from hardwon.records.state import State
 from hardwon.search.embedding import Vectors
 from hardwon.search.scoring import Found
 from hardwon.search.text import Terms
-from hardwon.store.base import Edge, Entry, Event, Head, ReceiptRow, SpanRow, edges_of
+from hardwon.store.base import TRACKED, Edge, Entry, Event, Head, ReceiptRow, SpanRow, edges_of
 from hardwon.store.sqlite import index
 from hardwon.store.sqlite.database import Database
 
@@ -94,8 +94,10 @@ class SqliteSession:
             Event(*row) for row in self._run(f"{_EVENT} WHERE space=? AND seq>? ORDER BY seq LIMIT ?", after, limit)
         ]
 
-    def histories(self, ids: Collection[str]) -> list[Event]:
-        return sorted(Event(*row) for row in self._run(f"{_EVENT} WHERE space=? AND subject IN {_EACH}", _json([*ids])))
+    def histories(self, ids: Collection[str], tracked: bool = True) -> list[Event]:
+        index, only = ("events_by_subject", "") if tracked else ("events_untracked", f"AND body NOT GLOB '*{TRACKED}'")
+        query = f"{_EVENT} INDEXED BY {index} WHERE space=? AND subject IN {_EACH} {only}"
+        return sorted(Event(*row) for row in self._run(query, _json([*ids])))
 
     def position(self, at: str, after: int) -> int:
         query = """SELECT seq FROM events INDEXED BY events_by_time WHERE space=? AND at<=? AND seq>?
