@@ -53,9 +53,21 @@ crash: .venv/installed-dev
 	CRASH_ROUNDS=200 $(BIN)/pytest tests/store/test_crashes.py tests/store/test_neo4j_failures.py
 	$(BIN)/python -m tests.fuzz 1000 >/dev/null
 
+# The default takes under half an hour. `make bench LONG=1` adds Neo4j and the large sizes, and takes hours.
+BENCH := .venv-bench/bin/python -m bench
 bench: .venv-bench/installed
-	for name in retrieval prompts evidence semantics distilling learning masking peers scale growth hooks doors operations ablation; do \
-		.venv-bench/bin/python -m bench.$$name || exit; done
+ifdef LONG
+	for name in retrieval prompts evidence semantics distilling learning masking ablation \
+		peers scale growth hooks doors operations throughput; do $(BENCH).$$name || exit; done
+else
+	$(BENCH).retrieval --stores embedded --parts learning
+	$(BENCH).prompts --stores embedded
+	$(BENCH).evidence --stores embedded
+	$(BENCH).learning --halves untouched
+	$(BENCH).ablation
+	$(BENCH).peers --stores embedded --sizes 10000
+	$(BENCH).hooks --size 10000
+endif
 
 neo4j: .venv/installed-dev
 	$(BIN)/python -m tools.neo4j_server

@@ -33,7 +33,7 @@ def rows(name):
 def remembering():
     """The default model with its vectors kept on disk. For measures of quality and for loading, never for timing."""
     CACHE.mkdir(parents=True, exist_ok=True)
-    db = sqlite3.connect(CACHE / "vectors.db", timeout=600, check_same_thread=False)
+    db = sqlite3.connect(CACHE / "quantized-vectors.db", timeout=600, check_same_thread=False)
     db.executescript(
         "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF; CREATE TABLE IF NOT EXISTS v (text PRIMARY KEY, vector)"
     )

@@ -23,11 +23,18 @@ def systems(kind, location, size):
         "Hardwon",
         (lambda query: memory.recall(query).receipt, lambda text: memory.add({"kind": "method", "text": text})),
     )
-    if kind == "neo4j":
-        yield from {"Bare vector index": rivals.bare_neo4j(memory), "Graphiti": rivals.graphiti(location, size)}.items()
-    else:
-        yield from {"Bare Chroma": rivals.chroma(size), "LangGraph SqliteStore": rivals.langgraph(size)}.items()
-        yield from ((f"mem0 on {name}", rivals.mem0(name.lower(), size)) for name in ("FAISS", "Chroma", "Qdrant"))
+    rivals_of = {
+        "neo4j": {
+            "Bare vector index": partial(rivals.bare_neo4j, memory),
+            "Graphiti": partial(rivals.graphiti, location, size),
+        },
+        "embedded": {
+            "Bare Chroma": partial(rivals.chroma, size),
+            "LangGraph SqliteStore": partial(rivals.langgraph, size),
+        }
+        | {f"mem0 on {name}": partial(rivals.mem0, name.lower(), size) for name in ("FAISS", "Chroma", "Qdrant")},
+    }
+    yield from ((name, load()) for name, load in rivals_of[kind].items() if name not in options.without)
 
 
 def sample(call, inputs, seconds=SECONDS):
@@ -91,7 +98,7 @@ def plot(results, path):
 
 
 if __name__ == "__main__":
-    options, results = arguments(__doc__, sizes=[10_000, 100_000], plot="", only="measure"), {}
+    options, results = arguments(__doc__, sizes=[10_000, 100_000], plot="", only="measure", without=[""]), {}
     for kind in options.stores:
         with corpus.place(kind) as location:
             for size in options.sizes:

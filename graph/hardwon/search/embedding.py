@@ -3,8 +3,9 @@
 import math
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from hashlib import shake_128
 from pathlib import Path
 from threading import Lock
@@ -21,8 +22,8 @@ Encode = Callable[[list[str]], Any]
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # stored vectors must stay comparable with new ones
-_FILES = ("onnx/model.onnx", "tokenizer.json")
-_TOKENS_PER_BATCH = 1024  # larger batches leave the processor's cache, and are slower
+_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
+_BULK_FROM = 4
 _PROBE = "Roll back 3 failed database migrations, then bake the sourdough and tell José."
 _SAME_MODEL_WITHIN = 0.2  # a hosted model's vectors vary a little from call to call; two models' lie about 1.4 apart
 
@@ -108,7 +109,7 @@ def model_file(name: str, folder: str | None = None) -> str:
         raise UnavailableError(f"Cannot download the embedding model ({type(error).__name__}). {advice}") from error
 
 
-def _load_onnx(folder: str | None) -> tuple[Any, Any]:
+def _load_onnx(folder: str | None, threads: int) -> tuple[Any, Any]:
     # Without this, importing onnxruntime starts a thread that reports to its maker, and a forked child hangs at exit.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
@@ -120,44 +121,44 @@ def _load_onnx(folder: str | None) -> tuple[Any, Any]:
     tokenizer.enable_truncation(256)
     tokenizer.no_padding()
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
     # Spinning saves a tenth on an idle machine, but doubles the time once two threads have to share a core.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return tokenizer, onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
 
+def _encode_onnx(tokenizer: Any, session: Any, text: str) -> Vectors:
+    """By itself: the quantized model scales over a whole batch, so a vector would depend on its neighbours."""
+    ids = np.array([tokenizer.encode(text[:10_000]).ids], dtype=np.int64)
+    [[hidden]] = session.run(None, {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0})
+    vector: Vectors = hidden.sum(axis=0)
+    return vector
+
+
 class _LoadedModels:
-    """The default model's tokenizer and session, by the folder that they came from."""
+    """The default model's tokenizer and session, by the folder that they came from and the threads for one text."""
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self._loaded: dict[str | None, tuple[Any, Any]] = {}
+        self._loaded: dict[tuple[str | None, int], tuple[Any, Any]] = {}
         forks.release_before_fork(self)
 
     def encode(self, texts: list[str], folder: str | None) -> Vectors:
+        """A few texts get all the cores in turn. Of many, each core takes its own."""
+        is_bulk = len(texts) >= _BULK_FROM
+        key = folder, 1 if is_bulk else 0
         with forks.postponed():
             with self._lock:
-                if folder not in self._loaded:
-                    self._loaded[folder] = _load_onnx(folder)
-            return _encode_onnx(texts, *self._loaded[folder])
+                if key not in self._loaded:
+                    self._loaded[key] = _load_onnx(*key)
+                encode = partial(_encode_onnx, *self._loaded[key])
+            if not is_bulk:
+                return np.array([*map(encode, texts)]).reshape(-1, 384)
+            with ThreadPoolExecutor(os.process_cpu_count()) as pool:
+                return np.array([*pool.map(encode, texts)])
 
     def release(self) -> None:
         self._loaded.clear()
 
 
 _MODELS = _LoadedModels()
-
-
-def _encode_onnx(texts: list[str], tokenizer: Any, session: Any) -> Vectors:
-    tokens = [tokenizer.encode(text[:10_000]).ids for text in texts]
-    waiting = sorted(range(len(texts)), key=lambda i: -len(tokens[i]))
-    vectors = np.empty((len(texts), 384), dtype=np.float32)
-    start = 0
-    while start < len(waiting):
-        width = len(tokens[waiting[start]])
-        batch = waiting[start : start + _TOKENS_PER_BATCH // width]
-        ids = np.array([tokens[i] + [0] * (width - len(tokens[i])) for i in batch], dtype=np.int64)
-        mask = (np.arange(width) < np.array([[len(tokens[i])] for i in batch])).astype(np.int64)
-        hidden = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": ids * 0})[0]
-        vectors[batch] = np.einsum("btd,bt->bd", hidden, mask.astype(np.float32))
-        start += len(batch)
-    return vectors

@@ -1,7 +1,7 @@
 """Search on Neo4j.
 
-Neo4j 5.26 cannot filter inside a vector index, so a small lane is scanned exactly and a large one has an index of its
-own. Terms carry their lane's key, so one full-text index serves all lanes, and no user text reaches Lucene's parser.
+A small lane is scanned exactly and a large one has a vector index of its own, which is quicker than filtering a shared
+one. Terms carry their lane's key, so one full-text index serves all lanes, and no user text reaches Lucene's parser.
 Lucene only proposes: BM25 comes from our own counts, as on the embedded store.
 """
 
