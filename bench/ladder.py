@@ -4,6 +4,7 @@ import statistics
 import tempfile
 from collections import defaultdict
 
+from hardwon.records.node import EXCHANGE
 from hardwon_api.agent import MECHANISMS, Agent, Budget, models
 from pydantic_ai.models.wrapper import WrapperModel
 
@@ -42,12 +43,14 @@ def attempt(location, model, task, on, plain_retrieval=False):
         memory.add_many(RECORDS)
         agent = Agent(memory, model, mechanisms=on, budget=BUDGET, tools=[stock] if task.sort == "tools" else [])
         for n in range(task.failures):
-            memory.add({"kind": "episode", "task": f"Chore {n}", "outcome": "failure", "tags": ["ask"]})
+            memory.add({"kind": "episode", "task": f"Chore {n}", "outcome": "failure", "tags": [EXCHANGE]})
         for message, urgency in task.earlier:
             agent.tell(message, conversation="this" if task.same_conversation else "another", urgency=urgency)
         text = task.text
         if plain_retrieval:  # the five nearest texts, earlier messages included, with nothing else
-            text = "\n".join([*(each.record.body() or each.title for each in memory.search(text, limit=5)), text])
+            text = "\n".join(
+                [*(each.record.body() or each.title for each in memory.search(text, limit=5, past=True)), text]
+            )
         result = agent.ask(text, conversation="this", **task.options)
     return result.status != "failed" and bool(task.passes(result.text)), result
 

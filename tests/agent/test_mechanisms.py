@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
 import time_machine
 from hardwon_api.agent import Budget
 from hardwon_api.agent.state import Mood
@@ -66,8 +67,11 @@ def test_a_large_task_is_planned_first(model):
 
 def test_options_lose_those_that_are_known_to_fail_and_a_method_is_stored_as_a_candidate(model, embedded):
     embedded.add({"kind": "anti_pattern", "title": "Turning off fsync", "failed_pattern": "Turn off fsync"})
+    embedded.add(claim("slow", "To speed up the load, send fewer statements"))
     options = "- Turn off fsync | fast | risky | time it\n- Batch the inserts | fast | none | time it"
-    result = model.agent(options, "1. Batch them", mechanisms=["options"]).ask("Speed up the load", kind="method")
+    result = model.agent(options, "1. Batch them\n\n[slow]", mechanisms=["options", "memory"]).ask(
+        "Speed up the load", kind="method"
+    )
     assert "Batch the inserts | fast" in model.sent[1] and "fsync" not in model.sent[1]
     stored = embedded.get(result.wrote[0])
     assert (stored.steps, stored.status, stored.synthetic) == (["Batch them"], "candidate", True)
@@ -133,6 +137,7 @@ def test_an_idle_run_closes_a_gap_only_on_evidence(on_both_stores, memory, load_
         assert on_both_stores.agent("It took 14 minutes [drill].", budget=Budget(calls=1)).idle().closed == [
             "gap-failover"
         ]
+    assert "known gap" not in memory.recall("How long does a regional failover of the database take?").to_prompt()
     assert not memory.frontier().lacunae and len(memory.list(kind="goal")) == goals + 4
 
 
@@ -144,3 +149,11 @@ def test_idle_runs_end_and_make_no_goal_about_a_goal(model, embedded):
     assert [each.title for each in embedded.list(kind="goal")] == [
         "Why does this method fail: Restart the queue worker"
     ]
+
+
+@pytest.mark.parametrize("reply", ["Backups must be restored onto the primary host [rule]", "Backups must never be restored; where is unknown [rule]"])  # fmt: skip
+def test_a_reply_that_denies_its_evidence_or_gives_no_answer_closes_no_gap(model, embedded, reply):
+    embedded.add(claim("rule", "Backups must never be restored onto the primary host"))
+    embedded.add({"kind": "lacuna", "missing": "Where backups must be restored"})
+    idled = model.agent(reply).idle()
+    assert idled.worked[0].citations == ["rule"] and not idled.closed

@@ -8,11 +8,11 @@ import anyio
 import pytest
 from click.testing import CliRunner
 from hardwon import InvalidInputError
-from hardwon_api.agent import MECHANISMS, Budget, constraints
+from hardwon_api.agent import MECHANISMS, Budget, constraints, review
 from hardwon_api.cli import main
 from pydantic_ai import ToolCallPart
 
-from tests.helpers import claim
+from tests.helpers import WEB, claim
 
 PORT = claim("port", "The billing service listens on port 8441")
 ASKED = "Which port does the billing service listen on?"
@@ -46,11 +46,78 @@ def test_a_broken_length_limit_is_mended_in_one_more_call(model):
         ("Give exactly two bullet points", "- a", "- a\n- b"),
         ("Reply in JSON", "Sure: {}", '{"a": 1}'),
         ('Do not use the word "very".', "It is Very wet", "Every drop"),
+        ("Give a one-sentence answer.", "One. Two.", "One, e.g. this."),
+        ("Why? Do not exceed 2 words.", "a b c", "a b"),
+        ("Limit your answer to 2 words.", "a b c", "a b"),
+        ("Which port? One word only.", "a b", "a"),
+        ("What is it, in at most 2 words?", "a b c", "a b"),
+        ("Use 2 bullets.", "- a", "1. a\n2. b"),
+        ("Return a JSON object.", "{} [a]", "{}"),
+        ("Use lowercase only.", "A", "a"),
+        ("Don\u2019t use the word writers.", "The writers", "Them"),
+        ("Do not use the words 'a' or 'b'.", "b", "c"),
         ("Include the word tide.", "A wave", "The tide"),
     ],
 )
 def test_a_tasks_constraints_are_checked_by_code(task, bad, good):
-    assert constraints.violations(task, bad) and not constraints.violations(task, good)
+    assert constraints.violations(task, bad, bad) and not constraints.violations(task, good, good)
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "Why are passwords with 8 characters rejected?",
+        "Commit subjects must be under 7 characters. How do I enforce that?",
+        "Explain why the API returns errors in JSON.",
+        "Why are hostnames stored in lower case?",
+        'Why does the log say "connection refused"?',
+    ],
+)
+def test_an_ordinary_question_holds_no_constraint(task):
+    assert not constraints.violations(task, *["Because That is how it was built."] * 2)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [("[Port] [ERROR] [tool.ruff] [1]", ["port"]), ("so[made-up] a[i]", ["made-up"]), ("[source: fake] [port, step 2]", ["fake", "port"])],
+)  # fmt: skip
+def test_citations_are_told_from_other_brackets(reply, expected):
+    assert review.cited(reply, ["port"]) == expected
+
+
+def test_asking_often_crowds_out_no_run_and_teaches_no_method(on_both_stores, memory):
+    run = memory.report(None, "failure", task="Nightly export to the warehouse", diagnosis="The disk was full")
+    asked = [on_both_stores.agent().ask("Why did the nightly export to the warehouse fail?") for _ in range(6)]
+    assert [each.id for each in memory.recall("Why did the nightly export to the warehouse fail?").episodes] == [run.id]
+    for each in asked[:4]:
+        memory.conclude("success", id=each.episode)
+    assert memory.consolidate().drafted == 0 and memory.verify().ok
+
+
+def test_a_follow_up_may_cite_what_was_served_before_until_that_is_erased(model, embedded):
+    embedded.add(PORT)
+    first = model.agent("It is 8441 [port].").ask(ASKED, conversation="c")
+    assert model.agent("8441 [port]").ask("Shorter please.", conversation="c").citations == ["port"]
+    assert first.trace in str(embedded.erase("port", reason="They asked").out_of_reach)
+    model.agent().ask("Again please.", conversation="c")
+    assert "8441" not in model.sent[0]
+
+
+def test_quarantined_text_and_a_tools_credentials_do_not_reach_the_model(model, embedded):
+    def settings() -> str:
+        """The settings."""
+        return "DB_PASSWORD=hunter2xyz"
+
+    embedded.acting_as(embedded.space.actor, "agent").add(PORT | {"provenance": WEB})
+    model.agent(ToolCallPart("settings", {}), tools=[settings]).ask(ASKED)
+    assert "8441" not in model.sent[1] and "hunter2xyz" not in model.sent[1] and "DB_PASSWORD" in model.sent[1]
+
+
+def test_a_small_budget_goes_to_the_answer(model):
+    result = model.agent("1. Do it", mechanisms=MECHANISMS, budget=Budget(calls=1)).ask(
+        "Move it", kind="method", risk="high"
+    )
+    assert (result.text, result.kind, result.wrote) == ("1. Do it", "escalation", [])
 
 
 def test_a_citation_that_no_receipt_bears_out_is_caught_even_if_the_record_exists(model, embedded):

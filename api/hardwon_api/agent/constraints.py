@@ -1,4 +1,7 @@
-"""The constraints that a task states, as checks in code: its length, its format, and its required or banned words."""
+"""The constraints that a task puts on its reply, as checks in code: length, format, and required or banned words.
+
+Only a sentence that gives an order holds any. "Why are passwords with 8 characters refused?" limits nothing.
+"""
 
 import json
 import re
@@ -7,66 +10,85 @@ from collections.abc import Callable, Iterator
 _NUMBERS = {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}
 _NUMBERS |= {"a single": 1, "twelve": 12, "fifteen": 15, "twenty": 20, "thirty": 30, "fifty": 50, "a hundred": 100}
 _BULLET = re.compile(r"^\s*(?:[-*\u2022]|\d+[.)])\s", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)\s+(?=\S)|\n+")
 _COUNTS: dict[str, Callable[[str], int]] = {
     "word": lambda reply: len(reply.split()),
     "character": len,
-    "sentence": lambda reply: len(re.split(r"(?<=[.!?])\s+(?=\S)", reply.strip())),
+    "sentence": lambda reply: len(_SENTENCE_END.split(_BULLET.sub("", reply).strip())),
     "line": lambda reply: sum(bool(line.strip()) for line in reply.splitlines()),
     "bullet": lambda reply: len(_BULLET.findall(reply)),
 }
-_UNDER, _AT_LEAST = "under|fewer than|less than", "at least|no fewer than|no less than"
+_NUMBER = rf"\d{{1,6}}|{'|'.join(_NUMBERS)}"
+_ORDER = re.compile(
+    r"\W*(?:please |and |but |then )?(?:answer|reply|respond|explain|describe|say|write|give|list|name"
+    r"|summari[sz]e|tell|keep|limit|use|do not|don't|never|avoid|include|return|output|provide|state|define"
+    r"|draft|in|no|not|at|max\w*|only"
+    rf"|exactly|under|without|(?:your|the) (?:answer|reply|response)|(?:can|could) you|{_NUMBER})\b",
+    re.IGNORECASE,
+)
+_AT_LEAST = "at least|no fewer than|no less than"
+_AT_MOST = r"at most|not? (?:more|longer) than|not exceed|up to|max(?:imum)?(?: of)?:?|within"
+_UNDER = "under|fewer than|less than"
 _LENGTH = re.compile(
-    rf"\b(?P<before>{_AT_LEAST}|at most|no more than|up to|max(?:imum)?(?: of)?:?|{_UNDER}|exactly"
-    r"|within|in|using|with) "
-    rf"(?P<number>\d{{1,6}}|{'|'.join(_NUMBERS)}) (?P<unit>{'|'.join(_COUNTS)})s?\b(?! of\b)",
+    rf"(?:^\W*|\b(?P<bound>{_AT_LEAST}|{_AT_MOST}|{_UNDER}|exactly|in|to|use|using|an?|give|write|list) )"
+    rf"(?P<number>{_NUMBER})[ -](?P<unit>{'|'.join(_COUNTS)})s?\b(?! of\b)",
     re.IGNORECASE,
 )
-_OR_FEWER = re.compile(rf"\b(\d{{1,6}}|{'|'.join(_NUMBERS)}) (\w+) (?:or (?:fewer|less)|max\b|at most)", re.IGNORECASE)
-_QUOTED = r"""(?:the (?:word|phrase) (?:["'\u201c](.+?)["'\u201d]|(\w+))|["\u201c](.+?)["\u201d])"""
-_WORD = re.compile(
-    rf"\b(?P<no>(?:not|n't|never|without|avoid) )?(?:us(?:e|ing)|includ(?:e|ing)|mention(?:ing)?|say(?:ing)?|contain|"
-    rf"(?P<bare>without|avoid)) {_QUOTED}",
+_IN_A_QUESTION = re.compile(rf"\bin (?:[a-z]+ ){{0,3}}(?:{_NUMBER}) (?:word|sentence|bullet)s?\b", re.IGNORECASE)
+_QUOTED = re.compile(r"""(?<!\w)["'](.+?)["'](?!\w)""")
+_ABOUT_WORDS = re.compile(
+    r"\b(?:(?P<no>(?:not|don't|never) (?:use|include|mention|say|contain)|without(?: using| saying)?|avoid(?: using)?)"
+    r"""|use|include|mention|contain)(?: the (?:word|phrase)s? (?P<named>.+)| (?P<quoted>["'].+))""",
     re.IGNORECASE,
 )
-_JSON = re.compile(
-    r"\b(?:answer|reply|respond|output|return|give)\b[^.?]{0,30}\b(?:as|in|with|only) (?:valid )?JSON\b", re.I
-)
+_JSON = re.compile(r"\b(?:(?:as|in|only)|^\W*(?:return|output|give(?: me)?)) (?:an? )?(?:valid )?JSON\b", re.IGNORECASE)
+_LOWER_CASE = re.compile(r"\b(?:in|all|only|use) lower ?case\b", re.IGNORECASE)
+_OWN_SUBJECT = re.compile(r"\b(?:why|how|what|whether|which|when)\b(?!.*,)", re.IGNORECASE)
 
 
-def _length(task: str, reply: str) -> Iterator[str]:
-    for found in _LENGTH.finditer(_OR_FEWER.sub(r"at most \1 \2", task)):
-        number, unit, before = found["number"].lower(), found["unit"].lower(), found["before"].lower()
+def _length(order: str, reply: str) -> Iterator[str]:
+    for found in _LENGTH.finditer(order):
+        number, unit, bound = found["number"].lower(), found["unit"].lower(), (found["bound"] or "").lower()
         limit, count = _NUMBERS.get(number) or int(number), _COUNTS[unit](reply)
-        if re.fullmatch(_AT_LEAST, before):
+        if re.fullmatch(_AT_LEAST, bound):
             rule, holds = f"at least {limit}", count >= limit
-        elif before == "exactly" or (unit == "bullet" and before in ("in", "using", "with")):
+        elif bound == "exactly" or (unit == "bullet" and not re.fullmatch(f"{_AT_MOST}|{_UNDER}|to", bound)):
             rule, holds = f"exactly {limit}", count == limit
         else:
-            limit -= bool(re.fullmatch(_UNDER, before))
+            limit -= bool(re.fullmatch(_UNDER, bound))
             rule, holds = f"at most {limit}", count <= limit
         if not holds:
             yield f"It must have {rule} {unit}{'s' if limit != 1 else ''}, and has {count}."
 
 
-def _words(task: str, reply: str) -> Iterator[str]:
-    for found in _WORD.finditer(task):
-        word = next(filter(None, found.groups()[2:]))
-        is_banned, has = bool(found["no"] or found["bare"]), re.search(rf"(?<!\w){re.escape(word)}(?!\w)", reply, re.I)
-        if is_banned and has:
-            yield f'It must not contain "{word}".'
-        elif not (is_banned or has):
-            yield f'It must contain "{word}".'
+def _words(order: str, reply: str) -> Iterator[str]:
+    for found in _ABOUT_WORDS.finditer(order):
+        for word in _QUOTED.findall(found["named"] or found["quoted"]) or re.findall(r"^\w+", found["named"] or ""):
+            has = re.search(rf"(?<!\w){re.escape(word)}(?!\w)", reply, re.IGNORECASE)
+            if found["no"] and has:
+                yield f'It must not contain "{word}".'
+            elif not (found["no"] or has):
+                yield f'It must contain "{word}".'
 
 
-def _format(task: str, reply: str) -> Iterator[str]:
-    if _JSON.search(task):
+def _format(order: str, reply: str) -> Iterator[str]:
+    """In "Explain why the API answers in JSON", the format is the API's."""
+    own = _OWN_SUBJECT.split(order)[0]
+    if _JSON.search(own):
         try:
             json.loads(reply)
         except ValueError, RecursionError:
             yield "It must be valid JSON, with nothing around it."
-    if re.search(r"\b(?:in|all|only) lower ?case\b", task, re.IGNORECASE) and reply != reply.lower():
+    if _LOWER_CASE.search(own) and reply != reply.lower():
         yield "It must be all in lower case."
 
 
-def violations(task: str, reply: str) -> list[str]:
-    return [*_length(task, reply), *_words(task, reply), *_format(task, reply)]
+def violations(task: str, reply: str, without_citations: str) -> list[str]:
+    """A citation does not count against a limit on length."""
+    found: list[str] = []
+    for sentence in _SENTENCE_END.split(task.translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\""))):
+        if _ORDER.match(sentence):
+            found += [*_length(sentence, without_citations), *_words(sentence, reply), *_format(sentence, reply)]
+        elif sentence.endswith("?") and (limit := _IN_A_QUESTION.search(sentence)):
+            found += _length(limit[0], without_citations)
+    return found

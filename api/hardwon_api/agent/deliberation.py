@@ -6,6 +6,7 @@ from typing import Any
 from hardwon.records.base import Context
 from hardwon.verbs import Verbs
 
+from hardwon_api.agent.models import NoReplyError
 from hardwon_api.agent.ticks import Ticks
 from hardwon_api.agent.workspace import ESSENTIAL, HIGH, data
 
@@ -61,6 +62,9 @@ def second_look(ticks: Ticks, draft: str) -> str:
     request = (
         "Does your draft do the task, on enough evidence, with no conflict left unsaid? Reply YES, or NO: and why."
     )
-    verdict = ticks.say("review", [data("your_draft", draft, ESSENTIAL)], request)
+    try:
+        verdict = ticks.say("review", [data("your_draft", draft, ESSENTIAL)], request)
+    except NoReplyError as error:
+        return f"It could not be reviewed. {error}"
     ticks.fire("review")
-    return verdict if re.match(r"\W*no\b", verdict, re.IGNORECASE) else ""
+    return f"Its own review said: {verdict[:500]}" if re.match(r"\W*no\b", verdict, re.IGNORECASE) else ""

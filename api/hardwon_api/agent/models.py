@@ -11,6 +11,8 @@ from typing import Any
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from hardwon import InvalidInputError, Llm
+from hardwon.credentials import MASK, mask_text
+from httpx2 import InvalidURL
 from pydantic import validate_call
 from pydantic_ai import ModelRequest, ModelResponse, Tool, ToolDefinition, UserError
 from pydantic_ai.direct import model_request
@@ -27,20 +29,29 @@ class NoReplyError(Exception):
     """The model gave nothing that can be used. The message says why."""
 
 
+def _at(endpoint: Llm) -> Model:
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    # Without a key of its own, the provider would send OPENAI_API_KEY to this endpoint.
+    return OpenAIChatModel(endpoint.model, provider=OpenAIProvider(endpoint.url, api_key=endpoint.key or "none"))
+
+
 def choose(model: Model | str | None) -> Model:
     """The one given, else the endpoint in HARDWON_LLM_URL, else the name in HARDWON_LLM_MODEL."""
-    if not model and (endpoint := Llm.from_environment()):
-        from pydantic_ai.models.openai import OpenAIChatModel
-        from pydantic_ai.providers.openai import OpenAIProvider
-
-        # Without a key of its own, the provider would send OPENAI_API_KEY to this endpoint.
-        return OpenAIChatModel(endpoint.model, provider=OpenAIProvider(endpoint.url, api_key=endpoint.key or "none"))
-    if not (model := model or os.environ.get("HARDWON_LLM_MODEL")):
-        raise InvalidInputError("There is no model to ask. Set HARDWON_LLM_URL, or give --llm PROVIDER:NAME.")
     try:
-        return infer_model(model)
-    except (UserError, ImportError, ValueError) as error:
-        raise InvalidInputError(f"Cannot use the model {model!r}: {error}") from None
+        if not model and (endpoint := Llm.from_environment()):
+            return _at(endpoint)
+        if model := model or os.environ.get("HARDWON_LLM_MODEL"):
+            return infer_model(model)
+    except (UserError, ImportError, ValueError, InvalidURL) as error:
+        raise InvalidInputError(f"Cannot use that model: {error}") from None
+    raise InvalidInputError("There is no model to ask. Set HARDWON_LLM_URL, or give --llm PROVIDER:NAME.")
+
+
+def _without_key(said: str) -> str:
+    """A server may repeat the key that it refused."""
+    return mask_text(said.replace(key, MASK) if (key := os.environ.get("HARDWON_LLM_KEY")) else said)
 
 
 def definition(function: Function, with_expectation: bool) -> ToolDefinition:
@@ -78,7 +89,9 @@ class Connection:
         except TimeoutError:
             raise NoReplyError(f"The model did not answer within {self.budget.seconds:g} seconds.") from None
         except Exception as error:  # each provider has errors of its own, and an endpoint may send anything
-            raise NoReplyError(f"The call to the model failed: {type(error).__name__}: {str(error)[:300]}") from error
+            raise NoReplyError(
+                f"The call to the model failed: {type(error).__name__}: {_without_key(str(error))[:300]}"
+            ) from error
         self.tokens += response.usage.total_tokens
         return response
 

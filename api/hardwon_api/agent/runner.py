@@ -1,7 +1,7 @@
 """The agent: it takes in a task, gathers its state from memory, and hands both to `Work`."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from hardwon import InvalidInputError, Memory
 from hardwon.credentials import mask_text
@@ -16,7 +16,7 @@ from hardwon_api.agent.models import Function
 from hardwon_api.agent.results import DEFAULT_MECHANISMS, MECHANISMS, Budget, Idled, Mechanism, Result, Wanted
 from hardwon_api.agent.ticks import Ticks
 from hardwon_api.agent.work import Work
-from hardwon_api.agent.workspace import Workspace
+from hardwon_api.agent.workspace import Entry, Workspace
 
 _FORMS = {
     "plan": "Give a plan, as numbered steps.",
@@ -40,22 +40,27 @@ class Agent:
         context: Context | None = None,
     ) -> None:
         self.memory = memory.acting_as(memory.space.actor, "agent") if isinstance(memory, Memory) else memory
-        self.model, self.tools, self.on = models.choose(model), tools, frozenset(mechanisms)
+        if not all(hasattr(each, "__name__") for each in tools):
+            raise InvalidInputError("tools: give plain functions, since the model calls each by its name.")
+        self.model, self.on = models.choose(model), frozenset(mechanisms)
+        self.tools = {each.__name__: each for each in tools}
         self.budget, self.context = budget or Budget(), context or {}
         if unknown := self.on.difference(MECHANISMS):
             raise InvalidInputError(f"There is no mechanism {min(unknown)!r}. They are: {', '.join(MECHANISMS)}.")
 
-    def _gather(self, ticks: Ticks, conversation: str, person: str) -> None:
-        memory = self.memory
-        sources: dict[Mechanism, Any] = {
-            "goals": lambda: state.goals(memory, self.context),
-            "person": lambda: state.person_model(memory, person),
-            "narrative": lambda: state.narrative(memory, conversation),
-            "memory": lambda: list(state.history(state.turns(memory, conversation))),
-        }
-        for mechanism, entries in sources.items():
-            if mechanism in self.on and (found := entries()):
-                ticks.fire(mechanism, *found)
+    def _gather(self, work: Work, person: str) -> None:
+        memory, conversation, found = self.memory, work.conversation, dict[Mechanism, list[Entry]]()
+        if "goals" in self.on:
+            found["goals"] = state.goals(memory, self.context)
+        if "person" in self.on:
+            found["person"] = state.person_model(memory, person)
+        if "narrative" in self.on:
+            found["narrative"] = state.narrative(memory, conversation)
+        if "memory" in self.on:
+            found["memory"], cited_before = state.history(memory, conversation)
+            work.served |= {each.id: each for each in cited_before}
+        for mechanism in filter(found.get, found):
+            work.ticks.fire(mechanism, *found[mechanism])
 
     def _learn(self, message: str, conversation: str, person: str) -> None:
         context = self.context | {"person": person}
@@ -77,11 +82,11 @@ class Agent:
         mood = state.mood(self.memory) if "mood" in self.on else state.Mood()
         with models.connect(self.model, budget) as connection:
             workspace = Workspace(f"{task}\n{_FORMS[kind]}" if kind in _FORMS else task)
-            ticks = Ticks(connection, self.on, workspace, {each.__name__: each for each in self.tools})
+            ticks = Ticks(connection, self.on, workspace, dict(self.tools))
             if mood.is_cautious or mood.is_bold:
                 ticks.fire("mood")
-            self._gather(ticks, conversation, person)
             work = Work(self.memory, ticks, task, kind, risk, conversation, self.context | {"person": person}, mood)
+            self._gather(work, person)
             return work.run(), work
 
     def ask(
@@ -109,13 +114,14 @@ class Agent:
         self._learn(message, conversation, person)
 
     def _keep_finding(self, aim: drives.Aim, result: Result, work: Work) -> bool:
-        """Only what its evidence bears out, since no one is there to read it."""
+        """The evidence's own words are stored, and not the model's, since no one is there to read them."""
         grounds = [id for id in result.citations if id not in aim.about]
         calls = [call for call in work.ticks.invocations if "result" in call and call["name"] != "recall"]
         records = (work.served[id].record for id in grounds)
-        evidence = [*(f"{each.title} {each.body()}" for each in records if each), *(call["result"] for call in calls)]
-        finding = review.without_citations(result.text, result.citations)
-        if result.status != "answered" or not review.is_supported(finding, " ".join(evidence), aim.question):
+        evidence = [*(f"{each.title}\n{each.body()}" for each in records if each), *(call["result"] for call in calls)]
+        reply = review.without_citations(result.text, result.citations)
+        finding = review.sentence_behind(reply, evidence, aim.question.partition(": ")[2])
+        if result.status != "answered" or not finding:
             return False
         links = [
             {"type": type_, "to": id} for type_, ids in (("about", aim.about), ("derived_from", grounds)) for id in ids

@@ -4,7 +4,7 @@ All of it is ordinary records, so it survives a restart and a curator can read, 
 """
 
 import re
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
@@ -12,11 +12,12 @@ from typing import Any
 
 from hardwon import NotFoundError, Stored
 from hardwon.records.base import Context
+from hardwon.records.node import EXCHANGE
 from hardwon.verbs import Verbs
 
 from hardwon_api.agent.workspace import HIGH, LOW, NORMAL, Entry, data
 
-TAG = "ask"
+TAG = EXCHANGE
 _MOOD_HALF_LIFE, _SAID_LASTS = timedelta(hours=6), timedelta(days=90)
 _PLEASURE = {"success": 0.4, "partial": -0.1, "failure": -0.4}
 _STANCES = {
@@ -27,7 +28,7 @@ _STANCES = {
 _CORRECTION = re.compile(
     r"^\W*(?:no\b|actually|correction|wait|sorry)|\binstead\b|\bfrom now on\b|\bchanged? (?:it )?to\b", re.I
 )
-_MOST_TURNS = 200
+_MOST_TURNS, _MOST_REPLIES = 200, 10
 
 
 def turns(memory: Verbs, conversation: str) -> list[Stored]:
@@ -35,12 +36,38 @@ def turns(memory: Verbs, conversation: str) -> list[Stored]:
     return [each for each in reversed(newest.items) if each.record and TAG in each.tags]
 
 
-def history(earlier: list[Stored]) -> Iterator[Entry]:
+def trace_id(episode: str) -> str:
+    return episode.replace("episode-", "trace-")
+
+
+def _reply(memory: Verbs, turn: Stored) -> tuple[str, list[Stored]]:
+    """With the records that it cited. It is dropped once anything that it was served has been withdrawn."""
+    with suppress(NotFoundError):  # a message that was only left has none
+        trace = memory.get(trace_id(turn.id))
+        served = [memory.get(link.to) for link in trace.links if link.type == "about"]
+        if (
+            trace.record
+            and not any(each.retracted for each in [trace, *served])
+            and trace.metadata["status"] != "failed"
+        ):
+            return str(trace.metadata["text"]), [each for each in served if each.id in _citations(trace)]
+    return "", []
+
+
+def _citations(trace: Stored) -> list[str]:
+    return [link.to for link in trace.links if link.type == "used"]
+
+
+def history(memory: Verbs, conversation: str) -> tuple[list[Entry], list[Stored]]:
+    """Its messages, the latest replies, and the records that those cited."""
+    entries, cited, earlier = [], list[Stored](), turns(memory, conversation)
     for turn in earlier:
         urgency = LOW if turn.metadata.get("urgency") == "low" else HIGH if _CORRECTION.search(turn.task) else NORMAL
-        yield data("aside" if urgency == LOW else "user_said", turn.task, urgency)
-        if reply := turn.metadata.get("reply"):
-            yield data("you_said", str(reply), LOW)
+        entries.append(data("aside" if urgency == LOW else "user_said", turn.task, urgency))
+        reply, records = _reply(memory, turn) if turn in earlier[-_MOST_REPLIES:] else ("", [])
+        entries += [data("you_said", reply, LOW)] if reply else []
+        cited += records
+    return entries, cited
 
 
 @dataclass(frozen=True)

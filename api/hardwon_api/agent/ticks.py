@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from hardwon.credentials import mask_text
 from hardwon.search.text import excerpt
 from pydantic_ai import ModelResponse, ToolCallPart
 
@@ -20,6 +21,7 @@ _RULES: dict[Mechanism, str] = {
     "review": "Before you answer, check that your answer does all that the task asks.",
 }
 TOOL_ROUNDS, CALLS_IN_A_ROUND = 4, 8
+_LONGEST_OUTPUT = 100_000
 
 
 @dataclass
@@ -32,6 +34,11 @@ class Ticks:
     steps: list[str] = field(default_factory=list)
     invocations: list[dict[str, Any]] = field(default_factory=list)
     expectations: list[dict[str, Any]] = field(default_factory=list)
+    was_cut_off: bool = False
+    """The last reply was."""
+
+    def has_calls(self, count: int) -> bool:
+        return self.connection.calls + count <= self.connection.budget.calls
 
     def fire(self, mechanism: Mechanism, *entries: Entry) -> None:
         self.fired += [mechanism] if mechanism not in self.fired else []
@@ -53,7 +60,9 @@ class Ticks:
         system = " ".join([SYSTEM, *(rule for name, rule in _RULES.items() if name in self.on)])
         tools = [models.definition(each, "prediction" in self.on) for each in self.tools.values() if use_tools]
         self.steps.append(step)
-        return self.connection.ask(system, "\n".join([*(each.text for each in picked), space.task]), tools)
+        response = self.connection.ask(system, "\n".join([*(each.text for each in picked), space.task]), tools)
+        self.was_cut_off = response.finish_reason == "length"
+        return response
 
     def say(self, step: str, extra: Sequence[Entry] = (), request: str = "") -> str:
         return _text(self.tick(step, extra, request))
@@ -79,6 +88,7 @@ class Ticks:
             output = str(self.connection.run(self.tools[call.tool_name], arguments))
         except Exception as error:  # noqa: BLE001  # a user's tool may raise anything, and the model is told
             output, failed = f"{type(error).__name__}: {error}", True
+        output = mask_text(excerpt(output, _LONGEST_OUTPUT))
         name = excerpt(call.tool_name, 200)
         self.steps.append(name)
         self.invocations.append(agent_run.invocation(name, arguments, output, failed))

@@ -1,9 +1,11 @@
 """One task on its way through the workflow: retrieval, options, an answer, review, and its record."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from hardwon import Hit, Packet
+from hardwon import Packet, Stored
 from hardwon.ledger import new_id
 from hardwon.records.base import Context
 from hardwon.verbs import Verbs
@@ -34,7 +36,7 @@ class Work:
     context: Context
     mood: state.Mood
     packets: list[Packet] = field(default_factory=list)
-    served: dict[str, Hit] = field(default_factory=dict)
+    served: dict[str, Stored] = field(default_factory=dict)
     objections: list[dict[str, Any]] = field(default_factory=list)
     open_points: list[str] = field(default_factory=list)
 
@@ -47,9 +49,9 @@ class Work:
             risk="high" if self.mood.is_cautious else self.risk,
             strategy="adversarial" if self.mood.is_cautious else "explore" if self.mood.is_bold else "best",
         )
-        # Its own exchanges are no evidence until they have an outcome. What a person said is `person`'s to show.
-        runs = [hit for hit in packet.episodes if state.TAG not in hit.tags or hit.outcome not in (None, "unknown")]
-        facts = [hit for hit in packet.knowledge if not any(tag.startswith("person:") for tag in hit.tags)]
+        # A reply is open to others, so it never draws on quarantined text. What a person said is `person`'s to show.
+        runs = [hit for hit in packet.episodes if not hit.quarantined]
+        facts = [h for h in packet.knowledge if not (h.quarantined or any(t.startswith("person:") for t in h.tags))]
         packet = packet.model_copy(update={"episodes": runs, "knowledge": facts})
         self.packets.append(packet)
         self.served |= {hit.id: hit for hit in [*packet.pinned, *packet.methods, *packet.warnings, *runs, *facts]}
@@ -62,33 +64,35 @@ class Work:
             ticks.steps.append("retrieve")
             if prompt := self.recall(self.task):
                 ticks.fire("memory", Entry("memory", prompt, 2 * HIGH))
-        if "planning" in on and deliberation.is_large(self.task):
-            deliberation.plan(ticks)
-        if "options" in on and self.kind in _OPEN_TASKS:
-            deliberation.options(ticks, self.memory, self.context)
-        if "perspectives" in on and self.risk == "high":
-            self.objections = deliberation.perspectives(ticks)
+        with suppress(NoReplyError):  # the answer does not depend on these
+            if "planning" in on and deliberation.is_large(self.task) and ticks.has_calls(2):
+                deliberation.plan(ticks)
+            if "options" in on and self.kind in _OPEN_TASKS and ticks.has_calls(2):
+                deliberation.options(ticks, self.memory, self.context)
+            if "perspectives" in on and self.risk == "high" and ticks.has_calls(2):
+                self.objections = deliberation.perspectives(ticks)
 
     def _problems(self, reply: str) -> list[str]:
-        cited = review.cited(reply, self.served)
+        cited = review.cited(reply, self.served, self.task)
         invented = [f"It cites [{id}], which memory did not serve." for id in cited if id not in self.served]
         if review.is_refusal(reply) or review.needs_input(reply):
             return invented
-        return [*invented, *constraints.violations(self.task, review.without_citations(reply, cited))]
+        return [*invented, *constraints.violations(self.task, reply, review.without_citations(reply, cited))]
 
     def _status(self, reply: str) -> Status:
         if review.is_refusal(reply):
             return "refused"
         if review.needs_input(reply):
             return "needs_input"
-        cited = set(review.cited(reply, self.served))
+        cited = set(review.cited(reply, self.served, self.task))
         for packet in self.packets:
             for each in (each for each in packet.conflicts if each.cause != "suspected"):
                 if cited.intersection(each.records) or (not cited and packet.assessment.unknown == "conflicting"):
                     self.open_points.append("These disagree: " + " ".join(f"[{s.id}] {s.title}" for s in each.sides))
                     return "conflict"
         used_a_tool = any("result" in call and call["name"] != "recall" for call in self.ticks.invocations)
-        return "answered" if (cited or used_a_tool) and cited <= self.served.keys() else "speculative"
+        has_evidence = used_a_tool or any(id in self.served and self.served[id].kind != "lacuna" for id in cited)
+        return "answered" if has_evidence and cited <= self.served.keys() else "speculative"
 
     def _reply(self) -> tuple[str, Status, bool]:
         """The reply, how far it can be relied on, and whether its review sends it to a person."""
@@ -97,10 +101,12 @@ class Work:
         if (problems := self._problems(reply)) and "reflection" in self.ticks.on:
             reply = self.ticks.reflect(reply, problems)
         self.open_points += self._problems(reply)
+        if self.ticks.was_cut_off:
+            self.open_points.append("It was cut off at the budget for one reply.")
         status, doubt = self._status(reply), ""
         if "review" in self.ticks.on and status not in _STOPPED and (self.risk == "high" or self.mood.is_cautious):
             doubt = deliberation.second_look(self.ticks, reply)
-            self.open_points += [f"Its own review said: {doubt[:500]}"] if doubt else []
+            self.open_points += [doubt] if doubt else []
         return reply, status, bool(doubt)
 
     def run(self) -> Result:
@@ -123,48 +129,51 @@ class Work:
             calls=connection.calls,
             tokens=connection.tokens,
             conversation=self.conversation,
-            episode="",
-            trace="",
+            episode=(episode := new_id("episode")),
+            trace=state.trace_id(episode),
         )
         return self._record(result)
 
+    def _new_records(self, result: Result, made_by: dict[str, Any]) -> list[dict[str, Any]]:
+        """A method is kept only if it rests on evidence, or a guess would come back as a memory."""
+        records = [each | {"links": _links("about", [result.trace])} for each in self.objections]
+        is_sound = result.kind == "method" and result.status == "answered" and not result.open_points
+        if is_sound and (steps := deliberation.items(result.text)):
+            method = {"kind": "method", "title": self.task[:200], "steps": steps}
+            grounds = _links("derived_from", [result.trace, *result.citations])
+            records.append(method | {"links": grounds, "provenance": made_by | {"synthetic": True}})
+        return [each | {"context": self.context} for each in records]
+
     def _record(self, result: Result) -> Result:
-        """The reply is kept as metadata, which no recall serves, so that a guess never comes back as a memory."""
-        ticks, used = self.ticks, [{"type": "used", "to": id} for id in result.citations]
-        shared = {
-            "tags": [state.TAG],
-            "context": self.context,
-            "receipt": self.packets[0].receipt if self.packets else None,
-        }
+        """The reply is kept in the trace's metadata, which no recall serves."""
+        ticks, used = self.ticks, _links("used", result.citations)
         made_by = {"model": ticks.connection.model.model_name}
-        episode = self.memory.add(
-            shared
-            | {"kind": "episode", "task": self.task, "trajectory": self.conversation, "actions": ticks.steps}
-            | {"expectations": ticks.expectations, "cost": {"tokens": result.tokens}, "links": used}
-            | {"metadata": {"reply": result.text} if result.status != "failed" else {}, "id": new_id("episode")}
-            | {"provenance": made_by | {"tool_invocations": ticks.invocations}}
-        )
-        account = result.model_dump(exclude={"episode", "trace", "wrote"})
-        trace = self.memory.add(
-            shared
-            | {"kind": "trace", "intake": self.task, "transformations": ticks.steps, "routing_decisions": result.fired}
-            | {"packaging": f"{result.kind}, {result.status}", "provenance": made_by}
-            | {"metadata": account | {"receipts": [each.receipt for each in self.packets]}}
-            | {"links": [{"type": "derived_from", "to": episode.id}, *used]}
-        )
-        more = [
-            each | {"links": [{"type": "about", "to": trace.id}], "context": self.context} for each in self.objections
-        ]
-        if result.kind == "method" and not result.open_points and (steps := deliberation.items(result.text)):
-            grounds = [{"type": "derived_from", "to": id} for id in [trace.id, *result.citations]]
-            more.append(
-                {
-                    "kind": "method",
-                    "title": self.task[:200],
-                    "steps": steps,
-                    "links": grounds,
-                    "provenance": made_by | {"synthetic": True},
-                }
-            )
-        wrote = [each.id for each in self.memory.add_many(more)] if more else []
-        return result.model_copy(update={"episode": episode.id, "trace": trace.id, "wrote": wrote})
+        receipts = [each.receipt for each in self.packets]
+        shared = {"tags": [state.TAG], "context": self.context, "receipt": next(iter(receipts), None)}
+        episode = {
+            "kind": "episode",
+            "id": result.episode,
+            "task": self.task,
+            "trajectory": self.conversation,
+            "expectations": ticks.expectations,
+            "cost": {"tokens": result.tokens},
+            "links": used,
+            "provenance": made_by | {"tool_invocations": [c for c in ticks.invocations if c["name"] != "recall"]},
+        }
+        trace = {
+            "kind": "trace",
+            "id": result.trace,
+            "intake": self.task,
+            "transformations": ticks.steps,
+            "routing_decisions": result.fired,
+            "packaging": f"{result.kind}, {result.status}",
+            "metadata": result.model_dump(exclude={"episode", "trace", "wrote"}) | {"receipts": receipts},
+            "links": [*_links("derived_from", [result.episode]), *used, *_links("about", self.served)],
+            "provenance": made_by,
+        }
+        _, _, *others = self.memory.add_many([shared | episode, shared | trace, *self._new_records(result, made_by)])
+        return result.model_copy(update={"wrote": [each.id for each in others]})
+
+
+def _links(type_: str, ids: Iterable[str]) -> list[dict[str, str]]:
+    return [{"type": type_, "to": id} for id in ids]

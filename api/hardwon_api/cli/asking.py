@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 def _show(result: Result) -> None:
     click.echo(display.printable(result.text))
-    for line in [*result.open_points, f"({result.kind}, {result.status}. Its trace is {result.trace}.)"]:
+    for line in [
+        *result.open_points,
+        f"({result.kind}, {result.status}. Episode {result.episode}, trace {result.trace}.)",
+    ]:
         click.echo(display.printable(line), err=True)
 
 
@@ -32,7 +35,7 @@ def _show(result: Result) -> None:
 @click.option("--without", multiple=True, metavar="MECHANISM")
 @click.option("--calls", type=click.IntRange(1), default=8, help="The most calls to the model.")
 @click.option("--context-tokens", type=click.IntRange(200), default=3000)
-@click.option("--seconds", type=click.FloatRange(0, min_open=True), default=120, help="For one call.")
+@click.option("--seconds", type=click.IntRange(1), default=120, help="For one call.")
 def _ask(task: str | None, idle: bool, as_json: bool, **given: Any) -> None:
     """Have a model answer a task from this memory, with citations and a trace."""
     try:

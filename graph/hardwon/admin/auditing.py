@@ -91,7 +91,7 @@ def _damage(view: View, nodes: Sequence[Node]) -> Iterator[Problem]:
             yield Problem(id=node.id, message="its content was edited")
         elif node.id in strays:
             yield Problem(id=node.id, message="its links are not what the ledger gives")
-        elif lanes.get(node.id) != node.lane and not view.head.pending:
+        elif lanes.get(node.id) != node.index_lane and not view.head.pending:
             yield Problem(id=node.id, message="the search index has lost or misplaced it: run `reindex`")
 
 

@@ -130,8 +130,9 @@ def insert(change: Change, batch: Sequence[Draft]) -> None:
     created: dict[str, Draft] = {}
     seen: dict[str, str] = {}
     for draft in batch:
-        twin = None if draft.record.id else seen.get(draft.fingerprint(change))
-        if known := change[twin] if twin else drafts.stored_already(change, draft):
+        if not draft.record.id and (twin := seen.get(draft.fingerprint(change))):
+            draft.id = twin
+        elif known := drafts.stored_already(change, draft):
             draft.id = known.id
         else:
             created[draft.id], seen[draft.fingerprint(change)] = draft, draft.id

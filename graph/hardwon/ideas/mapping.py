@@ -12,6 +12,7 @@ from hardwon.ledger import Space, View
 from hardwon.records.base import Model
 from hardwon.records.node import Node
 from hardwon.records.views import Brief, Limit
+from hardwon.rules import lacunae
 from hardwon.search import text
 from hardwon.search.embedding import Vectors
 from hardwon.search.scoring import top
@@ -73,8 +74,7 @@ def _region(nodes: list[Node], explored: dict[str, Explored], label: str) -> Reg
 
 def _unfilled(view: View) -> list[Brief]:
     gaps = [node for node in view.find("kind", "lacuna") if node.live]
-    answers = view.pointing_at([gap.id for gap in gaps], "about")
-    filled = {id for node in answers if node.live and node.kind in ("method", "claim") for id in node.targets("about")}
+    filled = lacunae.filled(view, {gap.id for gap in gaps})
     return [reading.brief(view, gap) for gap in gaps if gap.id not in filled]
 
 

@@ -147,7 +147,7 @@ class Change(View):
         if pairs or self.head != self._saved_head:
             relinked = [new for old, new in pairs if new.state.links != (old.state.links if old else {})]
             self.session.save(self._events, [new for _, new in pairs], relinked)
-        self._flush_index(moved={new.id for old, new in pairs if old and old.lane != new.lane})
+        self._flush_index(moved={new.id for old, new in pairs if old and old.index_lane != new.index_lane})
         self._saved_head = replace(self.head)
         self._events, self._before, self._entries, self._unsaved = [], {}, {}, set()
 
@@ -158,6 +158,6 @@ class Change(View):
         drop = [entry for entry in stored if entry.id in moved or entry.part in self._entries[entry.id]]
         kept = [entry for entry in drop if entry.part not in self._entries.get(entry.id, ())]
         given = [entry for parts in self._entries.values() for entry in parts.values() if entry]
-        add = [entry._replace(lane=lane) for entry in kept + given if (lane := self[entry.id].lane)]
+        add = [entry._replace(lane=lane) for entry in kept + given if (lane := self[entry.id].index_lane)]
         if drop or add:
             self.session.index(drop, add)

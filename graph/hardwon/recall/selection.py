@@ -13,7 +13,7 @@ from hardwon.recall.ranking import Scored
 from hardwon.recall.weights import FIT, RANKING
 from hardwon.records.kinds import KINDS, tier
 from hardwon.records.node import LIVE_LANES, Node, home_lane
-from hardwon.rules import pitfall_keys
+from hardwon.rules import lacunae, pitfall_keys
 from hardwon.search import windows
 from hardwon.search.embedding import load_extra
 
@@ -168,6 +168,8 @@ def why_held_back(view: View, query: Query, each: Scored) -> tuple[Reason, str] 
         return "unproven", "high risk takes only promoted methods that are not degraded"
     if applicability.is_closed(node) and "named" not in each.parts and query.filters.get("kind") != "goal":
         return "closed", f"the goal is {node.content['state']}"
+    if node.kind == "lacuna" and "named" not in each.parts and lacunae.filled(view, {node.id}):
+        return "closed", "the gap has been filled"
     return applicability.obstacle(node.record, query.context) if query.context else None
 
 

@@ -88,6 +88,12 @@ class Node:
         return home_lane(self.kind)
 
     @property
+    def index_lane(self) -> Lane | None:
+        """An exchange with no outcome is set aside, or a question that is often asked would crowd out real runs."""
+        is_exchange = self.lane == "episode" and EXCHANGE in self.raw.get("tags", ())
+        return "past" if is_exchange and self.state.outcome in (None, "unknown") else self.lane
+
+    @property
     def live(self) -> bool:
         return self.lane in LIVE_LANES
 
@@ -139,6 +145,8 @@ class Node:
 
 _WITH_TEXT = {*KINDS, "note", "source"}
 KEYS = ("fingerprint", "family", "trial", "dated", "title", "pinned", "git_commit")
+EXCHANGE = "hardwon-ask"
+"""The tag of the episodes and traces that `ask` writes."""
 EVER_PINNED = "yes"
 """The key stays when a record is unpinned, so that a recall as of an earlier time still finds it."""
 SLOTS = ("kind", "author", "concern", "status", *KEYS)
