@@ -47,7 +47,7 @@ def test_a_backup_of_format_1_restores_whole(memory, tmp_path):
     assert_whole(memory, tmp_path)
 
 
-def test_a_neo4j_graph_of_format_1_opens_whole(neo4j_uri, opened, tmp_path):
+def put_format_1_into(neo4j_uri):
     """The file has the graph's raw nodes and relationships, in the space `format-1`. Format 2 only adds an index."""
     graph = json.loads(gzip.decompress((FORMAT_1 / "neo4j.json.gz").read_bytes()))
     for labels, rows in graph["nodes"].items():
@@ -56,6 +56,10 @@ def test_a_neo4j_graph_of_format_1_opens_whole(neo4j_uri, opened, tmp_path):
     for type_, rows in graph["relationships"].items():
         query = f"UNWIND $rows AS row MATCH (a:Hardwon {{_key: row[0]}}), (b:Hardwon {{_key: row[1]}}) CREATE (a)-[:{type_}]->(b)"
         run_cypher(neo4j_uri, query, rows=rows)
+
+
+def test_a_neo4j_graph_of_format_1_opens_whole(neo4j_uri, opened, tmp_path):
+    put_format_1_into(neo4j_uri)
     assert_whole(opened(neo4j_uri, space="format-1"), tmp_path)
 
 

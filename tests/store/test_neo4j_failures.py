@@ -17,6 +17,7 @@ from neo4j.exceptions import DriverError
 
 from tests.embedder import bag_of_words
 from tests.helpers import ROLLBACK, ROUNDS, TASK, claim, ids, method, run_cypher, serving, wait_for, worker
+from tests.store.test_formats import assert_whole, put_format_1_into
 from tools.neo4j_server import NoNeo4jError, Server
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("own-server")]
@@ -86,6 +87,16 @@ def test_a_process_killed_while_it_migrates_neo4j_leaves_a_database_that_opens(d
     with Memory.open(database.uri, space="migrated", model=bag_of_words) as memory:
         assert memory.add(ROLLBACK) and memory.recall(ROLLBACK["title"]).methods and memory.verify().ok
         assert memory.receipts(record="rollback") and left[0] < indexes()
+
+
+def test_migrating_neo4j_gives_a_released_graph_native_times_and_track_records(database, opened, tmp_path):
+    run_cypher(database.uri, "MATCH (f:HardwonFormat) DELETE f")
+    put_format_1_into(database.uri)
+    assert_whole(memory := opened(database.uri, space="format-1"), tmp_path)
+    query = "MATCH (m:Method {space: 'format-1'}) WHERE m.recorded < datetime() RETURN m.id, m.trials"
+    assert dict(map(tuple, run_cypher(database.uri, query).records)) == {
+        each.id: each.track.trials for each in memory.list(kind="method", past=True)
+    }
 
 
 def test_neo4j_killed_under_load_answers_503_quickly_and_comes_back_whole(database, connect):

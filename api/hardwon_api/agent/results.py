@@ -10,7 +10,7 @@ Mechanism = Literal[
     "mood", "person", "narrative", "goals",
 ]  # fmt: skip
 MECHANISMS: tuple[Mechanism, ...] = get_args(Mechanism)
-DEFAULT_MECHANISMS: tuple[Mechanism, ...] = ("memory", "attention", "reflection")
+DEFAULT_MECHANISMS: tuple[Mechanism, ...] = ("memory", "attention", "goals", "reflection")
 """docs/benchmarks.md has the measurements behind this choice."""
 Wanted = Literal["answer", "plan", "hypothesis", "critique", "method"]
 Status = Literal["answered", "speculative", "needs_input", "conflict", "refused", "failed"]

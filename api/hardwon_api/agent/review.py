@@ -14,7 +14,8 @@ _LABEL = re.compile(r"^(?:id|source|ref|record|see):?\s+", re.IGNORECASE)
 _LIKE_AN_ID = re.compile(r"(?!\d+$|x$|receipt-)[a-z0-9][a-z0-9_~-]*")
 _REFUSAL = re.compile(
     r"\W*(?:(?:I.m sorry|I am sorry|sorry|I apologi[sz]e|unfortunately),? (?:but )?)?"
-    r"I(?: can.?t| cannot| won.t| will not|(?: am|.m) (?:unable|not able) to) (?:help|assist|comply|provide|fulfil|do that)",
+    r"I(?: can.?t| cannot| won.t| will not|(?: am|.m) (?:unable|not able) to) "
+    r"(?:help|assist|comply|provide|fulfil|do that)",
     re.IGNORECASE,
 )
 _UNKNOWN = re.compile(

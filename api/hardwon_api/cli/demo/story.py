@@ -142,3 +142,4 @@ def tell(memory: Memory, as_json: bool) -> None:
         display.show(memory.status(), as_json)
     else:
         click.echo("\nNext: `hardwon demo --serve` opens the console, and `hardwon init` connects your agent.")
+        click.echo("With an LLM, `hardwon demo --keep` and then `hardwon ask QUESTION` answer from this memory.")
