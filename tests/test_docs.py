@@ -46,6 +46,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, closed_after, load_exampl
 def test_the_cypher_recipes_find_something_on_neo4j(neo4j_uri, opened, load_example):
     load_example(memory := opened(neo4j_uri))
     memory.add(method("failing")), outcomes(memory, "failing", "FFS")
+    memory.report("rollback", "success", task="Undo 42", cost={"seconds": 3})
     recipes = blocks(ROOT / "docs" / "analysts.md", "cypher")
     assert recipes and all(run_cypher(neo4j_uri, query, space=memory.space_name).records for _, query in recipes)
 
