@@ -3,17 +3,27 @@
 import numpy as np
 import pytest
 from hardwon import RefusedError
-from hardwon.search.embedding import choose
+from hardwon.search.embedding import choose, model_file
 
 from tests.helpers import ROLLBACK, TASK, claim, ids, method
 
 pytestmark = pytest.mark.models
 
 
-def test_onnx_and_sentence_transformers_give_the_same_vectors():
+def least_likeness_to_sentence_transformers(embedder):
     texts = [TASK, "混合检索失败时重试", "x = f(y) " * 400, "a"]
-    onnx, torch = choose(None)(texts), choose("sentence-transformers/all-MiniLM-L6-v2")(texts)
-    assert np.sum(onnx * torch, axis=1).min() > 0.9999
+    return np.sum(embedder(texts) * choose("sentence-transformers/all-MiniLM-L6-v2")(texts), axis=1).min()
+
+
+def test_with_the_same_weights_onnx_and_sentence_transformers_give_the_same_vectors(tmp_path):
+    (tmp_path / "onnx").mkdir()
+    (tmp_path / "onnx/model_quantized.onnx").symlink_to(model_file("onnx/model.onnx"))
+    (tmp_path / "tokenizer.json").symlink_to(model_file("tokenizer.json"))
+    assert least_likeness_to_sentence_transformers(choose(None, str(tmp_path))) > 0.9999
+
+
+def test_quantized_weights_move_a_vector_only_a_little():
+    assert least_likeness_to_sentence_transformers(choose(None)) > 0.97
 
 
 def test_another_model_by_name_after_a_reindex(embedded, opened, tmp_path):
