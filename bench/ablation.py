@@ -216,11 +216,8 @@ if __name__ == "__main__":
             with system(off) as each:
                 results[name].append(live(world, each))
         show(name, *(interval([run[measure] for run in results[name]]) for measure in MEASURES))
-    table = [
-        line.strip("|").split("|")
-        for line in Path(__file__).with_name("predictions.md").read_text().splitlines()
-        if line.startswith("| ")
-    ]
+    predictions, _, _ = Path(__file__).with_name("predictions.md").read_text().partition("\n# ")
+    table = [line.strip("|").split("|") for line in predictions.splitlines() if line.startswith("| ")]
     for mechanism, measure, way, _ in ([cell.strip() for cell in row] for row in table[1:]):
         moves = [
             a[measure] - b[measure] for a, b in zip(results[f"without {mechanism}"], results["everything"], strict=True)
