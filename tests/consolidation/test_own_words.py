@@ -43,6 +43,28 @@ def test_runs_that_share_only_routine_steps_give_no_draft_and_status_says_so(emb
     assert "went into no draft" in embedded.status().stalled[-1].why
 
 
+def test_a_report_with_a_like_symptom_and_another_fix_joins_no_family(embedded):
+    submodules = {
+        "Hugo renders blank pages on the new laptop": [
+            "Warnings said no layout file found; themes/paper had nothing in it",
+            "git submodule status showed a leading minus",
+            "Ran git submodule update --init --recursive and added it to the README",
+        ],
+        "CMake says third_party/fmt does not contain a CMakeLists.txt on a fresh clone": [
+            "The directory was empty and listed in .gitmodules",
+            "git submodule update --init --recursive",
+            "Built and ran ctest",
+        ],
+    }
+    shallow = [
+        "git describe worked locally; the runner had one commit and no tags",
+        "Set fetch-depth: 0 on actions/checkout",
+        "Reran the job and got v2.4.1",
+    ]
+    report(embedded, submodules | {"Release job fails with fatal: No names found, cannot describe anything": shallow})
+    assert embedded.consolidate().drafted == 0
+
+
 @needs_data
 def test_each_public_family_becomes_one_method(embedded):
     rows = [json.loads(line) for line in (DATA / "reports" / "reports.jsonl").read_text().splitlines()]

@@ -26,7 +26,7 @@ LOOSE = 0.17
 CLOSE = 0.4
 LIKE_TASK = 0.3
 SAME_STEP = 0.45
-SAME_FIX, WITHOUT_KEY = 0.35, 0.8
+SAME_FIX, WITHOUT_KEY = 0.3, 0.8
 """For a report that lacks the key: its cosine with the key step, and the sum of that and its accounts' cosine."""
 SAME_STORY = 0.62
 """Where there is no key at all, between every two accounts."""
@@ -111,6 +111,8 @@ def _says_the_same(report: Report, family: Family) -> float:
         if keys.holds(step, family.key)
     ]
     cosines = (report.step_vectors @ np.array(key_steps).T).mean(axis=1)
+    if len(report.steps) > 2:
+        cosines[0] = 0  # it tells of the symptom, which two problems may share
     known = {token for each in family.members for step in each.steps for token in keys.tokens(step)}
     own_fix = keys.weight(tuple(keys.tokens(report.steps[int(cosines.argmax())])), besides=known)
     fix = float(cosines.max())
