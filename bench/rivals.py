@@ -29,7 +29,7 @@ def embed(text, *args, **options):
 def _fill(name, size, insert, batch=5000):
     if not (done := corpus.HOME / f"{name}-{size}.loaded").exists():
         for texts in batched(corpus.texts(size), batch):
-            insert([str(uuid.uuid4()) for _ in texts], texts, corpus.SUMMED(texts).tolist())
+            insert([str(uuid.uuid4()) for _ in texts], list(texts), corpus.SUMMED(texts).tolist())
         done.touch()
 
 
