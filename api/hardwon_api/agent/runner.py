@@ -8,6 +8,7 @@ from hardwon.credentials import mask_text
 from hardwon.ledger import new_id
 from hardwon.recall.token_count import tokens
 from hardwon.records.base import Context
+from hardwon.records.node import EXCHANGE
 from hardwon.verbs import Verbs
 from pydantic_ai.models import Model
 
@@ -107,7 +108,7 @@ class Agent:
         self, message: str, *, conversation: str, person: str = "user", urgency: Literal["low", "normal"] = "normal"
     ) -> None:
         """Leave a message for later tasks of a conversation. The model is not called."""
-        own = {"tags": [state.TAG], "context": self.context | {"person": person}, "metadata": {"urgency": urgency}}
+        own = {"tags": [EXCHANGE], "context": self.context | {"person": person}, "metadata": {"urgency": urgency}}
         self.memory.add(
             {"kind": "episode", "id": new_id("episode"), "task": message, "trajectory": conversation, **own}
         )

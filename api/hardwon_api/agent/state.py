@@ -17,7 +17,6 @@ from hardwon.verbs import Verbs
 
 from hardwon_api.agent.workspace import HIGH, LOW, NORMAL, Entry, data
 
-TAG = EXCHANGE
 _MOOD_HALF_LIFE, _SAID_LASTS = timedelta(hours=6), timedelta(days=90)
 _PLEASURE = {"success": 0.4, "partial": -0.1, "failure": -0.4}
 _STANCES = {
@@ -33,7 +32,7 @@ _MOST_TURNS, _MOST_REPLIES = 200, 10
 
 def turns(memory: Verbs, conversation: str) -> list[Stored]:
     newest = memory.page(trajectory=conversation, newest=True, limit=_MOST_TURNS)
-    return [each for each in reversed(newest.items) if each.record and TAG in each.tags]
+    return [each for each in reversed(newest.items) if each.record and EXCHANGE in each.tags]
 
 
 def trace_id(episode: str) -> str:
@@ -50,21 +49,19 @@ def _reply(memory: Verbs, turn: Stored) -> tuple[str, list[Stored]]:
             and not any(each.retracted for each in [trace, *served])
             and trace.metadata["status"] != "failed"
         ):
-            return str(trace.metadata["text"]), [each for each in served if each.id in _citations(trace)]
+            cited = {link.to for link in trace.links if link.type == "used"}
+            return str(trace.metadata["text"]), [each for each in served if each.id in cited]
     return "", []
-
-
-def _citations(trace: Stored) -> list[str]:
-    return [link.to for link in trace.links if link.type == "used"]
 
 
 def history(memory: Verbs, conversation: str) -> tuple[list[Entry], list[Stored]]:
     """Its messages, the latest replies, and the records that those cited."""
     entries, cited, earlier = [], list[Stored](), turns(memory, conversation)
+    latest = {turn.id for turn in earlier[-_MOST_REPLIES:]}
     for turn in earlier:
         urgency = LOW if turn.metadata.get("urgency") == "low" else HIGH if _CORRECTION.search(turn.task) else NORMAL
         entries.append(data("aside" if urgency == LOW else "user_said", turn.task, urgency))
-        reply, records = _reply(memory, turn) if turn in earlier[-_MOST_REPLIES:] else ("", [])
+        reply, records = _reply(memory, turn) if turn.id in latest else ("", [])
         entries += [data("you_said", reply, LOW)] if reply else []
         cited += records
     return entries, cited
@@ -103,7 +100,7 @@ class Mood:
 
 def mood(memory: Verbs) -> Mood:
     return Mood.of(
-        [each for each in memory.page(kind="episode", newest=True, limit=200) if each.record and TAG in each.tags]
+        [each for each in memory.page(kind="episode", newest=True, limit=200) if each.record and EXCHANGE in each.tags]
     )
 
 
@@ -161,7 +158,7 @@ def retell(memory: Verbs, conversation: str, context: Context) -> None:
     fields: dict[str, Any] = {"text": "\n".join([*lines[:1], *lines[1:][-8:]]), "links": links}
     id, told = _narrative(memory, conversation)
     if lines and not told:
-        memory.add({"kind": "trace", "id": id, "tags": [TAG], "context": context, **fields})
+        memory.add({"kind": "trace", "id": id, "tags": [EXCHANGE], "context": context, **fields})
     elif lines and told and not told.retracted and told.text != fields["text"]:
         memory.revise(told.id, fields, reason="The conversation took a turn.")
 

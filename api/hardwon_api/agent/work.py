@@ -8,6 +8,7 @@ from typing import Any, Literal
 from hardwon import Packet, Stored
 from hardwon.ledger import new_id
 from hardwon.records.base import Context
+from hardwon.records.node import EXCHANGE
 from hardwon.verbs import Verbs
 
 from hardwon_api.agent import constraints, deliberation, review, state
@@ -149,7 +150,7 @@ class Work:
         ticks, used = self.ticks, _links("used", result.citations)
         made_by = {"model": ticks.connection.model.model_name}
         receipts = [each.receipt for each in self.packets]
-        shared = {"tags": [state.TAG], "context": self.context, "receipt": next(iter(receipts), None)}
+        shared = {"tags": [EXCHANGE], "context": self.context, "receipt": next(iter(receipts), None)}
         episode = {
             "kind": "episode",
             "id": result.episode,

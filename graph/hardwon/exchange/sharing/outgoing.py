@@ -24,11 +24,8 @@ _AT_BIRTH = ("status", "crystallized", "pinned", "retracted", "proposal", "draft
 
 def _may_leave(node: Node) -> bool:
     """A trace holds what tools said, and a lacuna what readers asked. A pitfall is a fact about one machine."""
-    if (
-        "person" in node.content.get("context", ()) and "holder" in node.content
-    ):  # what one person told `ask` of themselves
-        return False
-    if not node.lane or node.kind in ("trace", "lacuna") or pitfall_keys.is_pitfall(node):
+    is_personal = "person" in node.content.get("context", ()) and "holder" in node.content  # as told to `ask`
+    if is_personal or not node.lane or node.kind in ("trace", "lacuna") or pitfall_keys.is_pitfall(node):
         return False
     return node.kind == "episode" or not node.state.quarantined
 
