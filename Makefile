@@ -12,7 +12,7 @@ INSTALL := $(UV) pip install --quiet --compile-bytecode --constraint constraints
 NO_UV := Cannot install uv with $(PYTHON). Install it from https://docs.astral.sh/uv/ and run this again.
 NO_PYTHON := Hardwon needs Python $(VERSION), and none was found or could be fetched. Install it, and run this again.
 
-.PHONY: demo install test test-hosts test-models test-oldest-neo4j lint check-fast crash bench neo4j docs constraints python
+.PHONY: demo install test test-hosts test-models test-oldest-neo4j upgrade-check lint check-fast crash bench neo4j docs constraints python
 
 demo: .venv/installed
 	$(BIN)/hardwon demo
@@ -39,6 +39,10 @@ test-hosts: .venv/installed-dev
 
 test-oldest-neo4j: .venv/installed-dev
 	NEO4J_TEST_VERSION=5.26.30 $(BIN)/pytest -n 2 -k neo4j
+
+# A store that 0.1.0 wrote on Neo4j 5.26, opened by this code on the newest Neo4j. It needs Java, Maven and git history.
+upgrade-check: .venv/installed .venv-released/installed
+	$(BIN)/python -m tools.upgrade_check .venv-released/bin/python
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -89,7 +93,7 @@ python: $(filter $(OWN_UV),$(UV))
 		|| { echo '$(NO_PYTHON)' >&2; exit 1; }
 
 # An environment of another Python is replaced.
-.venv/made .venv-models/made .venv-bench/made: .python-version | python
+.venv/made .venv-models/made .venv-bench/made .venv-released/made: .python-version | python
 	@$(@D)/bin/python --version 2>/dev/null | grep -qF ' $(VERSION).' || $(UV) venv --quiet --clear $(@D)
 	@touch $@
 
@@ -109,3 +113,8 @@ EDITABLE := --reinstall-package hardwon --editable
 .venv-bench/installed: .venv-bench/made $(PROJECT) bench/requirements.txt bench/overrides.txt
 	$(INSTALL) --python $(@D) $(EDITABLE) . --requirement bench/requirements.txt \
 		--overrides bench/overrides.txt && touch $@
+
+# Release 0.1.0, with the libraries that it pinned.
+.venv-released/installed: .venv-released/made
+	git archive --prefix=source/ ce68fce | tar -x -C $(@D)
+	$(UV) pip install --quiet --python $(@D) --constraint $(@D)/source/constraints.txt $(@D)/source && touch $@
