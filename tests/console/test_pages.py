@@ -1,6 +1,5 @@
 import httpx2
 import pytest
-from hardwon_api.console import curating
 from playwright.sync_api import expect
 
 from tests.console.browsing import decide, sign_in
@@ -121,14 +120,12 @@ def test_stored_markup_stays_text_on_every_page_and_forms_resist_other_sites(pag
     assert not embedded.get("c").retracted
 
 
-def test_a_long_past_is_read_only_when_asked_for(embedded, tmp_path, monkeypatch):
-    monkeypatch.setattr(curating, "LONG_PAST", 2)
+def test_a_method_with_a_long_past_shows_its_chart_and_history(embedded, tmp_path):
     embedded.add(method("m"))
-    outcomes(embedded, "m", "SFS")
+    outcomes(embedded, "m", "SFS" * 110)
     with (
         serving(tmp_path / "embedded", embedded.space_name) as url,
         httpx2.Client(base_url=url, cookies={"hardwon_session": embedded.token_create(actor="a").token}) as browser,
     ):
-        brief, whole = (browser.get(path).raise_for_status().text for path in ("record?id=m", "record?id=m&past=1"))
-    assert "past=1" in brief and "<polyline" not in brief
-    assert "<polyline" in whole and "Recorded by admin" in whole
+        page = browser.get("record?id=m").raise_for_status().text
+    assert "<polyline" in page and "Recorded by admin" in page

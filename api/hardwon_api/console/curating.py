@@ -11,9 +11,6 @@ from hardwon.records.kinds import PROCEDURAL
 from hardwon_api.console import contents, drawings, editing
 from hardwon_api.console.visit import ROWS, Values, Visit
 
-LONG_PAST = 1000
-"""With more outcomes than this, a method's chart and history are read only when asked for."""
-
 
 @dataclass
 class Whole:
@@ -53,9 +50,7 @@ def queue(visit: Visit) -> Values:
 
 def record(visit: Visit) -> Values:
     memory, as_of, stored = visit.memory, visit.as_of, visit.believed(visit.query.get("id", ""))
-    outcomes = stored.track.attempts + stored.track.rehearsals if stored.track else 0
-    history = memory.history(stored.id, as_of=as_of) if outcomes <= LONG_PAST or "past" in visit.query else None
-    profile = memory.profile(stored.id, as_of=as_of) if history and stored.kind == "method" else None
+    profile = memory.profile(stored.id, as_of=as_of) if stored.kind == "method" else None
     is_revisable = (
         stored.record
         and stored.kind not in ("episode", "origin")
@@ -65,7 +60,7 @@ def record(visit: Visit) -> Values:
         "r": stored,
         "shown": whole(visit, stored),
         "effect": memory.effect(stored.id) if profile and not as_of else None,
-        "history": history,
+        "history": memory.history(stored.id, as_of=as_of),
         "profile": profile,
         "fields": editing.fields(stored.record) if stored.record and is_revisable and not stored.quarantined else [],
         "gate": memory.gate(stored.id, as_of=as_of) if stored.kind in PROCEDURAL else None,

@@ -22,7 +22,7 @@ from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
 from hardwon.records.state import State
 from hardwon.records.views import Page
-from hardwon.rules import tracks
+from hardwon.rules import counting
 from hardwon.store.base import Event, Head, ReceiptRow
 
 FORMAT = 1
@@ -40,8 +40,8 @@ def _nodes_at(view: View, nodes: list[Node], position: int) -> Iterator[dict[str
             state=states[node.id],
             keys={slot: key for slot, key in node.keys.items() if slot not in ("trial", "title")},
         )
-        if node.state.trial_of:  # the one key that changes with later events
-            node.keys["trial"] = view.key("trial", *tracks.occasion(node))
+        if key := counting.trial_key(view, node):  # the one key that changes with later events
+            node.keys["trial"] = key
         yield {
             "id": node.id,
             "seq": node.seq,

@@ -17,7 +17,7 @@ from hardwon.ledger import Space, View
 from hardwon.records.base import Id, Model
 from hardwon.records.node import Node
 from hardwon.records.views import Brief, Page
-from hardwon.rules import comparison, likeness, statistics, tracks
+from hardwon.rules import chapters, likeness, statistics, tracks
 
 LIKE_TASK = 0.75
 WORTHWHILE = 0.1
@@ -95,7 +95,7 @@ def _like_tasks(view: View, id: str) -> Iterator[_Arms]:
     """The runs of each task that it was tried on."""
     family = {each.id for each in reading.versions(view, id)}
     taken: set[str] = set()
-    untaken = (trial for trial in reversed(comparison.trials(view, id)) if trial.id not in taken)
+    untaken = (view[trial] for trial in reversed(chapters.trials(view, id)) if trial not in taken)
     for trial in islice(untaken, _TASKS_COMPARED):
         near = [
             n for e in view.session.entries([trial.id], 0) for n in likeness.nearest(view, e, ["episode"], _NEIGHBOURS)

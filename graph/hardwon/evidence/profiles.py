@@ -1,17 +1,18 @@
 """What the reports add up to: a method's profile, a comparison of two, and the gate."""
 
-from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
 
 from pydantic import Field
 
 from hardwon.core import reading
-from hardwon.ledger import Space
+from hardwon.ledger import Space, View
 from hardwon.records.base import Id, Model, Time
-from hardwon.records.node import Node
 from hardwon.records.views import TrackRecord
-from hardwon.rules import comparison, gate, statistics, tracks
+from hardwon.rules import chapters, comparison, gate, statistics
+from hardwon.rules.breakdown import Breakdown
+
+POINTS = 60
 
 
 class Point(Model):
@@ -33,36 +34,13 @@ class Profile(Model):
     over_time: list[Point]
 
 
-def _track(trials: list[Node]) -> TrackRecord:
-    successes = sum(node.state.outcome == "success" for node in trials)
-    low, high = statistics.interval(successes, len(trials))
-    checked = sum(map(tracks.is_checked, trials))
-    return TrackRecord(
-        trials=len(trials),
-        attempts=len(trials),
-        successes=successes,
-        low=low,
-        high=high,
-        checked=checked,
-        cost=comparison.mean_cost(trials),
-    )
-
-
-def _over_time(trials: list[Node]) -> list[Point]:
-    points, successes = [], 0
-    for count, node in enumerate(trials, 1):
-        successes += node.state.outcome == "success"
-        if count == len(trials) or count % (1 + len(trials) // 60) == 0:
-            low, high = statistics.interval(successes, count)
-            points.append(
-                Point(
-                    at=datetime.fromisoformat(node.state.began_at),
-                    trials=count,
-                    rate=successes / count,
-                    low=low,
-                    high=high,
-                )
-            )
+def _over_time(view: View, trials: Breakdown) -> list[Point]:
+    steps, points = list(trials.steps(POINTS)), []
+    episodes = view.many(id for id, _, _ in steps)
+    for id, successes, count in steps:
+        low, high = statistics.interval(successes, count)
+        at = datetime.fromisoformat(episodes[id].state.began_at)
+        points.append(Point(at=at, trials=count, rate=successes / count, low=low, high=high))
     return points
 
 
@@ -70,20 +48,15 @@ def profile(space: Space, id: Id, *, as_of: Time | None = None) -> Profile:
     """A method's track record by task class, by reporter and over time."""
     with space.read(as_of) as view:
         node = view.record(id, "method")
-        trials = comparison.trials(view, id)
-        classes: dict[str, list[Node]] = defaultdict(list)
-        reporters: dict[str, list[Node]] = defaultdict(list)
-        for trial in trials:
-            classes[(trial.live and trial.content.get("task_class")) or "unclassified"].append(trial)
-            reporters[view.name(trial.state.author)].append(trial)
+        trials = chapters.breakdown(view, id)
         parents = [reading.track_of(view, parent) for parent in view.many(node.targets("supersedes")).values()]
         return Profile(
             id=id,
             track=reading.track_of(view, node),
             parent=next(iter(parents), None),
-            over_time=_over_time(trials),
-            by_task_class={name: _track(each) for name, each in classes.items()},
-            by_reporter={name: _track(each) for name, each in reporters.items()},
+            over_time=_over_time(view, trials),
+            by_task_class=trials.by(view, "class"),
+            by_reporter=trials.by(view, "reporter"),
         )
 
 

@@ -1,7 +1,8 @@
 """A node of the graph: content that never changes, and a state that the ledger projects."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Any, Literal, get_args
 
 from hardwon.credentials import mask
@@ -26,8 +27,9 @@ class Node:
     salt: str = ""
     keys: dict[str, str] = field(default_factory=dict)
     """Look-up keys made from the content. They lie outside the ledger, so that erasure can destroy them."""
+    derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return self.state.kind
 
@@ -69,6 +71,13 @@ class Node:
         links = self.state.links
         return [to for type_ in types for to in links.get(type_, ())]
 
+    @property
+    def mentions(self) -> list[str]:
+        """What is shown with it: its warnings, objections and open conflicts, or a conflict's sides."""
+        state = self.state
+        is_open = (id for id, is_open in state.conflicts.items() if is_open)
+        return [*state.warnings, *state.objections, *is_open, *state.members]
+
     @cached_property
     def track(self) -> Track:
         return Track.of(self.state.track)
@@ -93,7 +102,7 @@ class Node:
         is_exchange = self.lane == "episode" and EXCHANGE in self.raw.get("tags", ())
         return "past" if is_exchange and self.state.outcome in (None, "unknown") else self.lane
 
-    @property
+    @cached_property
     def live(self) -> bool:
         return self.lane in LIVE_LANES
 
@@ -154,6 +163,19 @@ LIVE_LANES: tuple[LiveLane, ...] = get_args(LiveLane)
 ANCESTRY = ("derived_from", "supersedes")
 RELIANCE = (*ANCESTRY, "depends_on")
 EDGE_TYPES = (*get_args(LinkType), "cites", "attributed_to")
+
+
+def once_per_node[T](derive: Callable[[Node], T]) -> Callable[[Node], T]:
+    """For what follows from a node alone. Later reads share the result, so nothing may change it."""
+
+    @wraps(derive)
+    def kept(node: Node) -> T:
+        if derive not in node.derived:
+            node.derived[derive] = derive(node)
+        result: T = node.derived[derive]
+        return result
+
+    return kept
 
 
 def home_lane(kind: str) -> LiveLane:

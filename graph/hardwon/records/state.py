@@ -162,6 +162,14 @@ class Evidence(Concern):
     lessons: Mapping[str, int] = _EMPTY  # the successes by whose tasks it is found, with their positions
     degraded: bool = False
     verdict: Verdict | None = None
+    chapters: int = 0  # how many its history is cut into, once that is long
+
+
+class Chapter(Concern):
+    """On a node that holds a run of one method's episodes. A full one has their `track` and `lessons` too."""
+
+    episodes: Mapping[str, int | None] = _EMPTY  # each one's place in the run
+    breakdown: Mapping[str, Any] = _EMPTY
 
 
 class Trial(Concern):
@@ -228,6 +236,7 @@ class State(
     Reception,
     Remark,
     Evidence,
+    Chapter,
     Trial,
     Review,
     Dispute,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import islice
 from typing import Any, Self
 
 
@@ -39,6 +40,18 @@ class Track:
         if self.last_success:
             fields["worked"] = self.last_success.isoformat()
         return fields
+
+    def add(self, later: Track, most: int) -> None:
+        """Take in the totals of later episodes, keeping so many tasks and days. The watch cannot be added."""
+        for name in ("trials", "successes", "checked", "attempts", "rehearsals", "unwatched", "passes"):
+            setattr(self, name, getattr(self, name) + getattr(later, name))
+        if later.without_receipt is not None:
+            self.without_receipt = (self.without_receipt or 0) + later.without_receipt
+        self.last_success = max(filter(None, [self.last_success, later.last_success]), default=None)
+        self.tasks = dict(islice((self.tasks | later.tasks).items(), most))
+        self.days = dict(islice((self.days | later.days).items(), most))
+        for actor, successes in later.reporters.items():
+            self.reporters[actor] = self.reporters.get(actor, 0) + successes
 
     @property
     def breadth(self) -> int:

@@ -4,7 +4,7 @@ from hardwon.ledger import View
 from hardwon.records.base import Model
 from hardwon.records.kinds import Cost
 from hardwon.records.node import Node
-from hardwon.rules import statistics, tracks
+from hardwon.rules import chapters, statistics, tracks
 
 
 class Comparison(Model):
@@ -24,20 +24,16 @@ class Comparison(Model):
     cost_b: Cost
 
 
-def trials(view: View, id: str) -> list[Node]:
-    return [node for node in tracks.uses_of(view, id) if id in node.state.trial_of]
-
-
 def mean_cost(episodes: list[Node]) -> Cost:
     amounts: dict[str, list[float]] = {}
     for node in episodes:
-        for resource, amount in tracks.episode_of(node).cost.items() if node.live else ():
+        for resource, amount in tracks.cost_of(node).items():
             amounts.setdefault(resource, []).append(amount)
     return {resource: sum(each) / len(each) for resource, each in amounts.items()}
 
 
 def compare(view: View, a: str, b: str) -> Comparison:
-    tried = [trials(view, a), trials(view, b)]
+    tried = [list(view.many(chapters.trials(view, id)).values()) for id in (a, b)]
     first, second = ({tracks.occasion(n)[0]: n.state.outcome == "success" for n in reversed(each)} for each in tried)
     shared = first.keys() & second.keys()
     only_a, only_b = (sum(x[task] and not y[task] for task in shared) for x, y in ((first, second), (second, first)))

@@ -11,7 +11,7 @@ from hardwon.ledger import Change
 from hardwon.records.kinds import Objection
 from hardwon.records.node import EVER_PINNED, RELIANCE, Node
 from hardwon.records.state import Reception, Standing, Versions
-from hardwon.rules import conflicts, gate, judgment, provenance, rewording, tracks
+from hardwon.rules import conflicts, counting, gate, judgment, provenance, rewording, tracks
 
 
 def of_new(change: Change, ids: Collection[str]) -> None:
@@ -25,18 +25,19 @@ def of_new(change: Change, ids: Collection[str]) -> None:
         # Another clone has said what standing its record inherited.
         _succeed(change, change[id], inherits=not change[id].state.written_at)
         if change[id].kind == "method" and change[id].state.rewords:
-            tracks.recount(change, [id])
+            counting.recount(change, [id])
     for id in ids:
         _influence(change, change[id])
         if change[id].kind == "episode":
             judgment.judge_new(change, change[id])
             count(change, change[id])
+    counting.cut_long_histories(change, [change[id] for id in ids if change[id].kind == "episode"])
 
 
 def count(change: Change, episode: Node) -> None:
     if not tracks.counts(episode):
         return
-    tracks.count(change, episode)
+    counting.count(change, episode)
     auto_promote(change, tracks.methods_used(change, episode))
 
 
@@ -61,7 +62,7 @@ def of_standing(change: Change, ids: Collection[str]) -> None:
     judgment.judge_again(change, episodes)
     drafts = versions_from(change, [node.state.distilled for node in episodes if node.state.distilled])
     used = [method for node in episodes for method in tracks.methods_used(change, node)]
-    tracks.recount(change, sorted({node.id for node in [*used, *drafts] if node.kind == "method"}))
+    counting.recount(change, sorted({node.id for node in [*used, *drafts] if node.kind == "method"}), episodes)
 
 
 def revalidate(change: Change, id: str) -> None:

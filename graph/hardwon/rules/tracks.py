@@ -3,8 +3,7 @@
 A track has a bounded size, so a report costs the same on a method with fifty episodes or fifty thousand.
 """
 
-from collections.abc import Iterable
-from copy import deepcopy
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from typing import cast
 
@@ -13,9 +12,9 @@ import numpy as np
 from hardwon.ledger import Change, View, difference
 from hardwon.records.base import SYSTEM_PREFIX
 from hardwon.records.conditions import canonical
-from hardwon.records.kinds import Episode, Method
-from hardwon.records.node import Node
-from hardwon.records.state import Evidence, Trial, Trustworthiness, Verdict
+from hardwon.records.kinds import Cost, Episode, Method
+from hardwon.records.node import Node, once_per_node
+from hardwon.records.state import Evidence, Verdict
 from hardwon.records.track import Track
 from hardwon.records.views import TrackRecord
 from hardwon.rules import rewording, statistics
@@ -51,11 +50,16 @@ def teaches(node: Node) -> bool:
     return counts(node) and node.live and node.state.outcome == "success" and operational(node)
 
 
+def cost_of(node: Node) -> Cost:
+    cost: Cost = node.content.get("cost", {}) if node.live else {}
+    return cost
+
+
+@once_per_node
 def occasion(node: Node) -> tuple[str, str]:
     """The task and the day. An episode that an earlier release stored counts on the day that it states."""
-    episode = episode_of(node)
     day = node.state.day or datetime.fromisoformat(node.state.began_at).date().isoformat()
-    return canonical(episode.task or episode.headline()), day
+    return canonical(node.content.get("task") or node.record.headline()), day
 
 
 def has_receipt(node: Node) -> bool:
@@ -98,8 +102,8 @@ def tally(view: Change, method: Node, track: Track, node: Node, first: bool) -> 
     track.without_receipt = (track.without_receipt or 0) + (not has_receipt(node))
     if success:
         track.last_success = max(track.last_success or date.min, date.fromisoformat(day))
-    if node.live:
-        _add_cost(view, method, track, episode_of(node))
+    for resource, amount in cost_of(node).items():
+        _add_cost(view, method, track, resource, amount, 1)
     if first:
         track.trials += 1
         track.successes += success
@@ -110,18 +114,35 @@ def tally(view: Change, method: Node, track: Track, node: Node, first: bool) -> 
                 seen[view.key(value)[:4]] = True  # too short to reveal the task
 
 
-def _add_cost(change: Change, method: Node, track: Track, episode: Episode) -> None:
-    for resource, amount in episode.cost.items():
-        key = resource_key(change, resource)
-        if (
-            key in track.cost
-            or len(track.cost) < BREADTH_KEPT
-            or resource in method.content.get("resource_profile", ())
-        ):
-            if key not in track.cost and not change.get(key):  # events hold no text, so the name has a node of its own
-                change.create(key, "resource", {"name": resource})
-            total, runs = track.cost.get(key, (0, 0))
-            track.cost[key] = [total + amount, runs + 1]
+def _add_cost(change: Change, method: Node, track: Track, resource: str, total: float, runs: float) -> None:
+    key = resource_key(change, resource)
+    if key in track.cost or len(track.cost) < BREADTH_KEPT or resource in method.content.get("resource_profile", ()):
+        if key not in track.cost and not change.get(key):  # events hold no text, so the name has a node of its own
+            change.create(key, "resource", {"name": resource})
+        total_before, runs_before = track.cost.get(key, (0, 0))
+        track.cost[key] = [total_before + total, runs_before + runs]
+
+
+def tally_all(change: Change, method: Node, track: Track, episodes: Iterable[Node]) -> None:
+    """Add those that count, once it is marked which are trials."""
+    for node in filter(counts, episodes):
+        tally(change, method, track, node, method.id in node.state.trial_of)
+        if node.seq <= (method.state.promoted_at or 0):
+            track.alarm = 0
+
+
+def add_up(change: Change, method: Node, track: Track, later: Track) -> None:
+    track.add(later, BREADTH_KEPT)
+    for key, name in change.names(later.cost).items():
+        _add_cost(change, method, track, name, *later.cost[key])
+
+
+def lessons_in(episodes: Iterable[Node]) -> dict[str, int]:
+    return latest({node.id: node.seq for node in episodes if teaches(node)})
+
+
+def latest(lessons: Mapping[str, int]) -> dict[str, int]:
+    return dict(sorted(lessons.items(), key=lambda lesson: lesson[1])[-LESSONS_KEPT:])
 
 
 def methods_used(view: View, node: Node) -> list[Node]:
@@ -134,60 +155,6 @@ def methods_used(view: View, node: Node) -> list[Node]:
 def uses_of(view: View, id: str) -> list[Node]:
     """What used this version, or an earlier one that says the same."""
     return view.pointing_at(rewording.earlier(view, id), "used")
-
-
-def count(change: Change, node: Node) -> None:
-    """Add a newly counted episode to the methods that it used."""
-    key, firsts = change.key("trial", *occasion(node)), []
-    methods = methods_used(change, node)
-    earlier = [each for each in change.find("trial", key) if counts(each)] if methods else []
-    displaces_a_retry = any(each.seq > node.seq for each in earlier)  # because its outcome came late
-    if displaces_a_retry or not all(method.track.knows_reporters for method in methods):
-        change.update(node.id, "counted", Trial(counted=True))
-        recount(change, [method.id for method in methods])
-        return
-    for method in methods:
-        track, lessons = deepcopy(method.track), dict(method.state.lessons)
-        if operational(node) and not any(method.id in each.state.trial_of for each in earlier):
-            firsts.append(method.id)
-        tally(change, method, track, node, method.id in firsts)
-        _store(change, method.id, track, lessons | ({node.id: node.seq} if teaches(node) else {}))
-    _mark(change, node, firsts)
-
-
-def _as_they_came(episodes: list[Node]) -> list[Node]:
-    """In the ledger's order, unless other clones sent some. Then it is by time, which is the same in them all."""
-    if not any(node.state.written_at for node in episodes):
-        return episodes
-    return sorted(episodes, key=lambda node: (node.state.written_at or node.state.recorded_at, node.id))
-
-
-def recount(change: Change, ids: Iterable[str]) -> None:
-    """Rebuild these methods' tracks and lessons from all their episodes."""
-    for id in ids:
-        track = Track()
-        seen, lessons, promoted_at = set(), {}, change[id].state.promoted_at or 0
-        for node in _as_they_came(uses_of(change, id)):
-            if node.kind != "episode":
-                continue
-            firsts = [other for other in node.state.trial_of if other != id]
-            if counts(node):
-                if operational(node) and occasion(node) not in seen:
-                    seen.add(occasion(node))
-                    firsts.append(id)
-                tally(change, change[id], track, node, id in firsts)
-                if node.seq <= promoted_at:
-                    track.alarm = 0
-                if teaches(node):
-                    lessons[node.id] = node.seq
-            _mark(change, node, firsts)
-        first = change[rewording.earlier(change, id)[-1]]
-        lessons |= {node.id: node.seq for node in drawn_on(change, first) if teaches(node)}
-        before = change[id].state
-        _store(change, id, track, lessons)
-        ready = change[id].state.verdict == "ready"
-        if before.status == "promoted" and ready != (before.verdict == "ready"):
-            change.update(id, "assessed", Trustworthiness(flags={"evidence_withdrawn": not ready or None}))
 
 
 def drawn_on(view: View, draft: Node) -> list[Node]:
@@ -205,16 +172,7 @@ def drawn_on(view: View, draft: Node) -> list[Node]:
 def teach(change: Change, id: str, episodes: Iterable[Node]) -> None:
     """Let a method be found by the tasks of episodes that are not its trials."""
     method = change[id]
-    _store(
-        change, id, method.track, {**method.state.lessons, **{node.id: node.seq for node in episodes if teaches(node)}}
-    )
-
-
-def _mark(change: Change, node: Node, firsts: list[str]) -> None:
-    change.update(
-        node.id, "counted", Trial(counted=counts(node) and bool(node.targets("used")), trial_of=sorted(firsts))
-    )
-    change.set_key(node.id, "trial", change.key("trial", *occasion(node)) if firsts and counts(node) else None)
+    store(change, id, method.track, {**method.state.lessons, **lessons_in(episodes)})
 
 
 def threshold(view: View, method: Node) -> float:
@@ -222,9 +180,9 @@ def threshold(view: View, method: Node) -> float:
     return view.policy.class_thresholds.get(task_class or "", view.policy.threshold)
 
 
-def _store(change: Change, id: str, track: Track, lessons: dict[str, int]) -> None:
+def store(change: Change, id: str, track: Track, lessons: dict[str, int]) -> None:
     old = change[id].state
-    lessons = dict(sorted(lessons.items(), key=lambda lesson: lesson[1])[-LESSONS_KEPT:])
+    lessons = latest(lessons)
     patch = Evidence(track=difference(old.track, track.stored()), lessons=difference(old.lessons, lessons))
     change.update(id, "tracked", patch)
     assess(change, id)

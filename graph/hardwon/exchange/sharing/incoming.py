@@ -13,7 +13,7 @@ from hardwon.exchange.sharing.matching import Matches, links_of
 from hardwon.ledger import Change, Space, View, stamp
 from hardwon.records import stored
 from hardwon.records.state import Authorship, Progress, State, Trustworthiness, Versions
-from hardwon.rules import conflicts, consequences, rewording, tracks
+from hardwon.rules import conflicts, consequences, counting, rewording, tracks
 
 _BATCH = 256
 
@@ -71,7 +71,7 @@ def _take_their_places(change: Change, batch: Mapping[str, Draft], matches: Matc
             for source in change.many(node.targets("derived_from")).values():
                 if source.kind == "episode" and not source.state.distilled:
                     change.update(source.id, "distilled", Progress(distilled=node.id))
-            tracks.recount(change, [node.id] if node.kind == "method" else [])
+            counting.recount(change, [node.id] if node.kind == "method" else [])
         namesake = change.get(plain_id(ref)) if node.id == ref else None
         if namesake and namesake.live and node.live and node.kind != "episode":
             conflicts.raise_conflict(change, "fork", [namesake.id, node.id])
@@ -105,5 +105,5 @@ def take_in(space: Space, matches: Matches) -> dict[str, str]:
         arrived = view.many(matches.ids[ref] for ref in matches.new if ref not in problems).values()
         tried = {method.id for node in arrived for method in tracks.methods_used(view, node)}
     if tried:  # which attempt came first is a matter of time, and not of the order of arrival
-        space.commit(lambda change: tracks.recount(change, sorted(tried)))
+        space.commit(lambda change: counting.recount(change, sorted(tried)))
     return problems
