@@ -69,7 +69,7 @@ def test_each_interface_tells_the_writer(embedded, tmp_path):
 
 
 @pytest.fixture
-def older(memory, monkeypatch):
+def older(location, memory, opened, monkeypatch):
     """A space as the last release left it, which masked nothing and marked nothing as screened."""
     create = Change.create
     with monkeypatch.context() as patch:
@@ -80,7 +80,7 @@ def older(memory, monkeypatch):
         )
         memory.report("dump", "success", id="night", receipt=memory.recall(f"dump the orders: {COMMAND}").receipt)
         memory.promote("rollback", reason=f"Checked with {COMMAND}", override=True)
-    return memory
+    return opened(location, space=memory.space_name)
 
 
 def test_what_an_older_store_holds_is_masked_when_served_and_listed_by_validate(older, tmp_path):

@@ -4,16 +4,20 @@ from collections.abc import Iterator
 from typing import Any, TypedDict, Unpack
 
 from hardwon.ledger import Space, View, stamp
+from hardwon.records import stored
 from hardwon.records.base import Id, Name, Time
-from hardwon.records.kinds import KINDS, Kind, Tier, tier
-from hardwon.records.node import ANCESTRY, Node
-from hardwon.records.state import State, Status, Trust
+from hardwon.records.kinds import KINDS, Cost, Kind, Tier, tier
+from hardwon.records.node import ANCESTRY, Node, once_per_node
+from hardwon.records.state import Status, Trust
+from hardwon.records.track import Track
 from hardwon.records.views import Brief, Cursor, Limit, Page, Stored, TrackRecord
 from hardwon.rules import tracks
 
 _OWN_TO_READ = ("claim", "idea", "episode")
-_SHOWN_AS_STORED = """kind recorded_at version status validation_state trust outcome novelty replacement
+_SHOWN_AS_STORED = set(
+    """kind recorded_at version status validation_state trust outcome novelty replacement
     quarantined retracted erased degraded proposal pinned""".split()
+)
 
 
 class Filters(TypedDict, total=False):
@@ -57,58 +61,68 @@ def brief(view: View, node: Node) -> Brief:
     return Brief(id=node.id, kind=node.kind, title=title, author=view.name(node.state.author), standing=standing(node))
 
 
-def track_of(view: View, node: Node) -> TrackRecord:
-    track = node.track
-    summary = tracks.summary(track)
-    if not track.cost:
-        return summary
+def _mean_costs(view: View, track: Track) -> Cost:
     names = view.names(track.cost)
-    return summary.model_copy(update={"cost": {names[id]: total / runs for id, (total, runs) in track.cost.items()}})
+    return {names[id]: total / runs for id, (total, runs) in track.cost.items()}
 
 
-def _attribution(view: View, node: Node) -> dict[str, Any]:
+def track_of(view: View, node: Node) -> TrackRecord:
+    return tracks.summary(node.track).model_copy(update={"cost": _mean_costs(view, node.track)})
+
+
+@once_per_node
+def _state_fields(node: Node) -> dict[str, Any]:
     state = node.state
-    return {
-        "originator": originator(view, node),
-        "asserted": state.asserted,
-        "origin": state.origin,
-        "parents": node.targets(*ANCESTRY),
-        "hops": state.hops or 0,
-        "epistemic_position": state.position,
-        "ground_truth_access": state.access,
-    }
-
-
-def _relations(state: State) -> dict[str, Any]:
     links = (each for each in sorted(state.links.items()) if each[0] not in ("cites", "attributed_to"))
-    return {
+    shown = {name: value for name, value in vars(state).items() if name in _SHOWN_AS_STORED} | {
+        "id": node.id,
+        "position": node.position,
+        "blocked": bool(node.obstacle),
+        "flags": sorted([*state.flags, *(mark for mark in ("undermined", "restates") if getattr(state, mark))]),
         "links": [{"type": type_, "to": to} for type_, targets in links for to in targets],
         "superseded_by": sorted(state.successors),
         "warned_by": sorted(state.warnings),
         "objections": sorted(state.objections),
         "conflicts": sorted(id for id, is_open in state.conflicts.items() if is_open),
+        "attribution": {
+            "asserted": state.asserted,
+            "origin": state.origin,
+            "parents": node.targets(*ANCESTRY),
+            "hops": state.hops or 0,
+            "epistemic_position": state.position,
+            "ground_truth_access": state.access,
+        },
     }
+    if node.kind == "method":
+        shown["track"] = vars(tracks.summary(node.track))
+    if node.kind == "episode":
+        shown |= {"judgment": state.judgment, "prediction_error": state.surprise, "claimed": state.claimed}
+    return shown
+
+
+@once_per_node
+def _content_fields(node: Node) -> dict[str, Any]:
+    content = node.content
+    shown = {
+        "record": stored.in_full(node.kind, content) | {"id": node.id, "kind": node.kind},
+        "title": content.get("title", ""),
+        "text": content.get("text", ""),
+        "masked": node.masked_fields,
+        "synthetic": content.get("provenance", {}).get("synthetic", False),
+    }
+    return shown | {"judgment": content["judgment"]} if content.get("judgment") else shown
 
 
 def fields(view: View, node: Node, reveal: bool = False) -> dict[str, Any]:
-    """The fields of a `Stored`."""
+    """The fields of a `Stored` as plain data. Validation copies them, so a caller shares no list with the node."""
     state = node.state
-    shown = {name: value for name, value in vars(state).items() if name in _SHOWN_AS_STORED} | _relations(state)
-    shown |= {"id": node.id, "author": view.name(state.author), "attribution": _attribution(view, node)}
-    shown |= {"position": node.position, "blocked": bool(node.obstacle)}
-    shown["flags"] = sorted([*state.flags, *(mark for mark in ("undermined", "restates") if getattr(state, mark))])
-    if node.kind == "method":
-        shown["track"] = track_of(view, node)
-    if node.kind == "episode":
-        shown |= {"judgment": state.judgment, "prediction_error": state.surprise, "claimed": state.claimed}
+    shown = _state_fields(node) | (_content_fields(node) if readable(view, node, reveal) else {})
+    shown["author"] = view.name(state.author)
+    shown["attribution"] = shown["attribution"] | {"originator": originator(view, node)}
+    if node.kind == "method" and node.track.cost:
+        shown["track"] = shown["track"] | {"cost": _mean_costs(view, node.track)}
     if state.override:
         shown["override"] = view[state.override].content.get("text", "(erased)")
-    if readable(view, node, reveal):
-        record = node.record
-        shown |= {"record": record, "title": record.title, "text": record.text, "masked": node.masked_fields}
-        shown["synthetic"] = record.provenance.synthetic
-        if declared := node.content.get("judgment"):
-            shown["judgment"] = declared
     return shown
 
 

@@ -35,7 +35,8 @@ def _near_twin(space: Space, draft: Draft) -> Brief | None:
         return None
     with suppress(UnavailableError), space.read() as view:  # the write is durable, and this never fails it
         first = likeness.as_stored(view.calibration, draft.entries[0])
-        near = draft.near or likeness.nearest(view, first, [home_lane(kind)], 3)
+        by_meaning = first._replace(terms=first.terms[:0])  # only the cosine makes a twin
+        near = draft.near or likeness.nearest(view, by_meaning, [home_lane(kind)], 3)
         close = (each.id for each in sorted(near, key=lambda each: -each.cosine) if each.cosine >= likeness.TWIN_FROM)
         linked = {link.to for link in draft.record.links}
         for node in view.many(close).values():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from hardwon.ledger.kept import KeptNodes
 from hardwon.records.base import Role, reaches
 from hardwon.records.node import Node
 from hardwon.search.embedding import Embedder
@@ -24,6 +25,7 @@ class Caller:
     """From a prompt to a model's name and its answer."""
     cache: dict[Any, Node] = field(default_factory=dict)
     """Actors, policies and tokens, each under a key that changes when it does."""
+    kept: KeptNodes = field(default_factory=KeptNodes)
     tidied: dict[str, datetime] = field(default_factory=dict)
     """When this process last aged each space's receipts."""
 

@@ -22,7 +22,7 @@ from hardwon.store.base import Event, Session
 
 END = 2**62
 PAGE = 1000
-_FETCHED = 16
+FETCHED = 16
 """A key with so many nodes is not read ahead."""
 _DEFAULT_POLICY = Policy()
 
@@ -139,9 +139,12 @@ class View:
     def many(self, ids: Iterable[str]) -> dict[str, Node]:
         ids = list(ids)
         if missing := {id for id in ids if id not in self._nodes}:
-            self._admit(self.session.nodes(missing))
+            self._admit(self._read(missing))
             self._nodes.update({id: self._nodes.get(id) for id in missing})
         return {id: node for id in ids if (node := self._nodes[id])}
+
+    def _read(self, ids: set[str]) -> list[Node]:
+        return self.session.nodes(ids)
 
     def get(self, id: str) -> Node | None:
         return self._nodes.get(id) or self.many([id]).get(id)
@@ -164,10 +167,10 @@ class View:
 
     def fetch(self, ids: Collection[str], keys: Sequence[tuple[str, str]]) -> None:
         """Read at once what later calls of `many` and `find` will ask for. Only a view that does not write may."""
-        named, *keyed = self.session.look_up(ids, keys, _FETCHED)
+        named, *keyed = self.session.look_up(ids, keys, FETCHED)
         self._admit(named)
         self._nodes.update({id: self._nodes.get(id) for id in ids})
-        self._keyed |= {key: rows for key, rows in zip(keys, keyed, strict=True) if len(rows) < _FETCHED}
+        self._keyed |= {key: rows for key, rows in zip(keys, keyed, strict=True) if len(rows) < FETCHED}
 
     def find(
         self, slot: str | None, value: str = "", after: int = 0, page: int = PAGE, newest: bool = False
@@ -203,6 +206,22 @@ class View:
         """These nodes with all their ancestors, or inward all their descendants. Parents come first."""
         found = sorted(self._admit(self.session.walk(ids, types, inward)), key=lambda node: node.seq)
         return found if self.position is None else _linked(found, set(ids), types, inward)
+
+
+class KeptView(View):
+    """The present, from the nodes that this process has kept where it can."""
+
+    def __init__(self, space: Caller, session: Session) -> None:
+        super().__init__(space, session, None, False)
+        space.kept.catch_up(space.name, session)
+
+    def _read(self, ids: set[str]) -> list[Node]:
+        kept = self.space.kept.many(self.space.name, self.head, ids)
+        if len(kept) == len(ids):
+            return list(kept.values())
+        fresh = self.session.nodes(ids.difference(kept), ahead=True)
+        self.space.kept.keep(self.space.name, self.head, fresh)
+        return [*kept.values(), *fresh]
 
 
 def _linked(nodes: list[Node], reached: set[str], types: Sequence[str], inward: bool) -> list[Node]:

@@ -6,11 +6,13 @@ from math import log1p
 from hardwon.ledger import View
 from hardwon.recall.weights import RANKING
 from hardwon.records.kinds import EPISODIC, Claim
-from hardwon.records.node import Node
+from hardwon.records.node import Node, once_per_node
 
 STALE = 0.25
+_DAY = timedelta(days=1)
 
 
+@once_per_node
 def dated(node: Node) -> datetime:
     """When it happened or was written, or last had fresh support or a success."""
     times = [datetime.fromisoformat(at) for at in (node.state.began_at, node.state.renewed_at) if at]
@@ -20,7 +22,7 @@ def dated(node: Node) -> datetime:
 
 
 def age_in_days(node: Node, now: datetime) -> float:
-    return max(0.0, (now - dated(node)) / timedelta(days=1))
+    return max(0.0, (now - dated(node)) / _DAY)
 
 
 def freshness(view: View, node: Node, now: datetime) -> float:
@@ -34,6 +36,10 @@ def is_stale(view: View, node: Node, now: datetime) -> bool:
         if any(end and end <= now for end in ends):
             return True
     return node.kind == "claim" and freshness(view, node, now) < STALE
+
+
+def is_yet_to_hold(node: Node, now: datetime) -> bool:
+    return "valid_from" in node.content and datetime.fromisoformat(node.content["valid_from"]) > now
 
 
 def parts(view: View, node: Node, now: datetime) -> dict[str, float]:

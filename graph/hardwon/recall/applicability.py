@@ -6,6 +6,8 @@ from hardwon.records.conditions import Condition, differing
 from hardwon.records.kinds import AntiPattern, Episode, Method
 from hardwon.records.node import Node
 
+_CONDITIONAL = frozenset(("context", "preconditions", "transfer_limits", "triggering_conditions"))
+
 
 def _conditions(record: Record) -> tuple[list[Condition], list[Condition]]:
     """What must hold, and what must not."""
@@ -43,10 +45,12 @@ def can_serve(node: Node, context: Context) -> bool:
     return node.live and not (node.obstacle or is_closed(node) or obstacle(node.record, context))
 
 
-def to_check(record: Record, context: Context) -> list[str]:
-    needed, limits = _conditions(record)
+def to_check(node: Node, context: Context) -> list[str]:
+    if _CONDITIONAL.isdisjoint(node.content):
+        return []
+    needed, limits = _conditions(node.record)
     return [
         *(str(each) for each in needed if each.holds(context) is None),
         *(f"does not carry over to: {each}" for each in limits if each.holds(context) is None),
-        *(f"{key} is {value}" for key, value in record.context.items() if key not in context),
+        *(f"{key} is {value}" for key, value in node.record.context.items() if key not in context),
     ]

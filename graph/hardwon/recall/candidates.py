@@ -107,11 +107,11 @@ def add_latest_runs(view: View, searches: list[Search], asked_for: int) -> None:
     if not (crowded := [each for each in searches if is_crowded(each.found.get("episode"))]):
         return
     end = 1 + (view.head.seq if view.position is None else view.position)
-    latest = view.session.find("kind", "episode", end, LATEST, newest=True)
-    for best in view.many(each.found["episode"].candidates[0].id for each in crowded).values():
-        if "title" in best.keys:  # other runs of that very task, however long ago the last was
-            latest += view.session.find("title", best.keys["title"], end, LATEST, newest=True)
-    entries = [entry for entry in view.session.entries({node.id for node in latest}, 0) if entry.lane == "episode"]
+    best = view.many(each.found["episode"].candidates[0].id for each in crowded).values()
+    # Also other runs of that very task, however long ago the last was.
+    same_task = [("title", node.keys["title"]) for node in best if "title" in node.keys]
+    latest = view.session.latest_entries([("kind", "episode"), *same_task], end, LATEST)
+    entries = [entry for entry in latest if entry.lane == "episode"]
     for each in crowded:
         least = each.found["episode"].cutoff - RANKING.like_run
         each.add("episode", [rated for rated in each.rate(view, "episode", entries) if rated.blend >= least])
@@ -136,16 +136,25 @@ def in_trajectory(view: View, query: Query, searches: list[Search]) -> None:
         each.add("trajectory", each.rate(view, "trajectory", entries))
 
 
+def names(view: View, query: Query) -> tuple[list[str], list[tuple[str, str]]]:
+    """The ids that a request may hold, and the keys of its title, its error and the standing rules."""
+    task = query.task.strip()
+    cited = [bracketed or minted for bracketed, minted in _CITED.findall(task)[:_MOST_CITED]]
+    error = pitfall_keys.error_key(view, errors.signature(task))
+    return [task[:257], *cited], [("title", view.title_key(task)), ("family", error), ("pinned", EVER_PINNED)]
+
+
 def named(view: View, query: Query) -> Iterator[Node]:
     """The records whose id or title the request is, whose ids it cites, or that are about its error.
 
     An old version leads to the current one."""
-    task = query.task.strip()
-    cited = [bracketed or minted for bracketed, minted in _CITED.findall(task)[:_MOST_CITED]]
-    ids, title, error = [task[:257], *cited], view.title_key(task), pitfall_keys.error_key(view, errors.signature(task))
-    view.fetch(ids, [("title", title), ("family", error), ("pinned", EVER_PINNED)])
-    nodes, titled = list(view.many(ids).values()), view.find("title", title, page=query.limit, newest=True)
-    yield from pitfall_keys.find(view, error)
+    ids, keys = names(view, query)
+    view.fetch(ids, keys)
+    nodes, titled = (
+        list(view.many(ids).values()),
+        view.find("title", dict(keys)["title"], page=query.limit, newest=True),
+    )
+    yield from pitfall_keys.find(view, dict(keys)["family"])
     for node in [*nodes, *islice(titled, query.limit)]:
         if node.kind in KINDS and node.state.successors:
             yield from (each for each in view.walk([node.id], ["supersedes"], inward=True) if each.live)

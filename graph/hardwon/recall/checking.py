@@ -87,7 +87,7 @@ def check(space: Space, plan: Words, *, context: Context | None = None, limit: P
             Query(probe.text, [probe], asked["context"], limit + 1, filters={"kind": "anti_pattern"}, pitfalls=False)
             for probe in probes(space.embedder, map(Window, pieces))
         ]
-        with space.read() as view:
+        with space.read_kept() as view:
             for found in (each for query in queries for each in _resembled(view, query)):
                 known = best.get(found.node.id)
                 if not known or (found.fits, found.score) > (known.fits, known.score):
@@ -95,6 +95,6 @@ def check(space: Space, plan: Words, *, context: Context | None = None, limit: P
     ranked = sorted(best.values(), key=lambda each: (not each.fits, -each.score))
     chosen = selection.Selection(asked=asked["plan"])
     chosen.sections["warnings"] = ranked[:limit]
-    with space.read() as view:
+    with space.read_kept() as view:
         hits = expansion.expand(view, Query(asked["plan"], [], asked["context"], limit), chosen)["warnings"]
     return Warnings(items=hits, more=len(ranked) > limit)

@@ -9,7 +9,6 @@ from hardwon.recall.findings import Hit, Support
 from hardwon.recall.query import Query
 from hardwon.recall.ranking import Scored
 from hardwon.recall.selection import Selection
-from hardwon.records.kinds import Claim
 from hardwon.records.node import EVER_PINNED, Node
 from hardwon.records.views import Brief
 from hardwon.rules import conflicts
@@ -37,9 +36,8 @@ def pinned(view: View, query: Query) -> list[Hit]:
 
 def _fetch_mentions(view: View, nodes: list[Node]) -> None:
     """All that the hits will name, in a few reads and not one for each."""
-    states = [node.state for node in nodes]
-    view.many(id for state in states for id in (*state.warnings, *state.objections, *state.conflicts))
-    view.names(actor for state in states for actor in (state.author, state.originator))
+    view.many(id for node in nodes for id in node.mentions)
+    view.names(actor for node in nodes for actor in (node.state.author, node.state.originator))
     conflicts.open_conflicts(view, nodes)
 
 
@@ -74,22 +72,20 @@ def _passage(task: str, asked: str) -> str:
 
 
 def _support(view: View, query: Query, node: Node) -> Support:
-    state, record = node.state, node.record
+    state, declared = node.state, node.content.get("provenance", {})
     if state.quarantined:  # the caller's own
         return "speculative"
     if state.conflicts and any(c.state.cause != "suspected" for c in conflicts.open_conflicts(view, [node])):
         return "conflicted"
     if state.degraded or ageing.is_stale(view, node, query.now):
         return "stale"
-    if record.provenance.synthetic or (
-        isinstance(record, Claim) and record.valid_from and record.valid_from > query.now
-    ):
+    if declared.get("synthetic") or ageing.is_yet_to_hold(node, query.now):
         return "speculative"
     if state.crystallized or state.corroborations or state.access == "direct" or state.verdict == "ready":
         return "grounded"
     witnessed = node.kind == "episode" or node.track.successes or state.renewed_at
     has_parent = (state.hops or 0) >= state.version  # its own earlier versions are no evidence for it
-    return "inferred" if witnessed or has_parent or record.provenance.sources else "speculative"
+    return "inferred" if witnessed or has_parent or declared.get("sources") else "speculative"
 
 
 def _around(view: View, node: Node) -> list[Brief]:
@@ -99,7 +95,7 @@ def _around(view: View, node: Node) -> list[Brief]:
 
 def hit(view: View, query: Query, scored: Scored, chosen: Selection) -> Hit:
     node, fields = scored.node, reading.fields(view, scored.node)
-    to_check, freshness = applicability.to_check(node.record, query.context), ageing.freshness(view, node, query.now)
+    to_check, freshness = applicability.to_check(node, query.context), ageing.freshness(view, node, query.now)
     if node.kind == "episode":
         bad = fields["outcome"] in ("failure", "partial") or fields["judgment"] == "regressed"
         good = fields["outcome"] == "success" or fields["judgment"] == "improved"

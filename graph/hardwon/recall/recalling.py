@@ -1,6 +1,7 @@
 """Recall: find, score, check, expand, assess, record."""
 
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal, Unpack
 
 import orjson
@@ -57,7 +58,7 @@ def recall(
         only_fitting=unasked,
         pitfalls=not errors.error_line(task) and not any(window.pasted for window in reading.windows),
     )
-    with space.read(as_of) as view:
+    with space.read(as_of) if as_of else space.read_kept(partial(selection.first_reads, query=query)) as view:
         chosen = selection.select(view, query)
         lot = holdout.draw(view, query, chosen)
         matched = expansion.expand(view, query, chosen)

@@ -5,6 +5,7 @@ from typing import Any
 
 from hardwon.core import reading
 from hardwon.ledger import View
+from hardwon.ledger.view import FETCHED
 from hardwon.recall import applicability, candidates, fit, scoring, variety
 from hardwon.recall.candidates import Search
 from hardwon.recall.findings import Omitted, Reason
@@ -16,6 +17,7 @@ from hardwon.records.node import LIVE_LANES, Node, home_lane
 from hardwon.rules import lacunae, pitfall_keys
 from hardwon.search import windows
 from hardwon.search.embedding import load_extra
+from hardwon.store.base import Expected
 
 SECTIONS = {
     "method": "methods",
@@ -55,6 +57,16 @@ class Selection:
     """The method that was held back by lot. Nothing in the packet names it."""
     asked: str = ""
     """The request, less any preamble that many stored tasks share."""
+
+
+def first_reads(view: View, query: Query) -> Expected:
+    """What `select` begins with."""
+    probe = candidates.start(view, query)[0].probe
+    return Expected(
+        events=view.space.kept.next_events(view.space.name, view.head),
+        look_up=(*candidates.names(view, query), FETCHED),
+        search=(probe.vector, probe.terms, {} if query.filters.get("trajectory") else _wanted(view, query)),
+    )
 
 
 def select(view: View, query: Query, by_name: bool = True) -> Selection:

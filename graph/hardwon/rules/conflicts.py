@@ -9,7 +9,7 @@ from hardwon.ledger import Change, View
 from hardwon.records.base import SYSTEM_PREFIX, Record
 from hardwon.records.conditions import canonical, differing
 from hardwon.records.kinds import Claim
-from hardwon.records.node import Node
+from hardwon.records.node import Node, once_per_node
 from hardwon.records.state import Dispute, Reception, Standing
 
 Cause = Literal["declared", "challenge", "value", "warning", "fork", "suspected"]
@@ -88,6 +88,7 @@ def _value(node: Node) -> str:
     return canonical(node.content.get("value"))
 
 
+@once_per_node
 def stand(node: Node) -> str:
     """What a record says in a conflict. Claims with one value take one stand."""
     return _value(node) if node.kind == "claim" and "family" in node.keys else node.id

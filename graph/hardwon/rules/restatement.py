@@ -5,11 +5,10 @@ compared too, and in doubt the two are different: serving a fact twice costs les
 """
 
 import re
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property
 
 from hardwon.records.conditions import canonical
-from hardwon.records.node import Node
+from hardwon.records.node import Node, once_per_node
 from hardwon.rules import conflicts
 from hardwon.search import text
 
@@ -32,51 +31,68 @@ _SETS_APART = frozenset(
 )
 
 
-class _Wording(NamedTuple):
-    words: tuple[str, ...]
-    """Those that carry its meaning, in order."""
-    denied: frozenset[str]
-    """The first such word after each denial."""
-    names: frozenset[str]
-    """Those that are capitalised within a sentence, or are part of a flag, a path or an identifier."""
-    signs: tuple[str, ...]
+def _weighty(part: str) -> list[str]:
+    return [word for word in text.words(part) if word not in _LIGHT]
 
 
-@lru_cache(4096)
-def _wording(said: str) -> _Wording:
-    def weighty(part: str) -> list[str]:
-        return [word for word in text.words(part) if word not in _LIGHT]
+class _Wording:
+    """Each part is worked out when it is first needed, since most pairs differ in the first."""
 
-    denied = (next(iter(weighty(rest)), "") for rest in _DENIAL.findall(said))
-    return _Wording(
-        tuple(weighty(said)),
-        frozenset(denied),
-        frozenset(weighty(" ".join(_NAME.findall(said)))),
-        tuple(_SIGN.findall(said)),
-    )
+    def __init__(self, said: str) -> None:
+        self.said = said
+
+    @cached_property
+    def signs(self) -> list[str]:
+        return _SIGN.findall(self.said)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Those that carry its meaning, in order."""
+        return _weighty(self.said)
+
+    @cached_property
+    def vocabulary(self) -> set[str]:
+        return set(self.words)
+
+    @cached_property
+    def denied(self) -> set[str]:
+        """The first such word after each denial."""
+        return {next(iter(_weighty(rest)), "") for rest in _DENIAL.findall(self.said)}
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Those that are capitalised within a sentence, or are part of a flag, a path or an identifier."""
+        return set(_weighty(" ".join(_NAME.findall(self.said))))
 
 
-def _said(node: Node) -> str:
+@once_per_node
+def _wording(node: Node) -> _Wording:
     record = node.record
-    return f"{record.title}\n{record.body()}\n{node.content.get('corrected_approach', '')}".strip()
+    return _Wording(f"{record.title}\n{record.body()}\n{node.content.get('corrected_approach', '')}".strip())
+
+
+@once_per_node
+def _topic(node: Node) -> object:
+    """What two records that say the same have in common."""
+    where = {key: canonical(value) for key, value in node.content.get("context", {}).items()}
+    return node.kind, node.targets("warns_against"), where
 
 
 def _are_comparable(one: Node, other: Node) -> bool:
-    if one.kind != other.kind or one.state.conflicts.keys() & other.state.conflicts.keys():
-        return False
-    if one.state.objections or one.targets("warns_against") != other.targets("warns_against"):
+    if _topic(one) != _topic(other) or one.state.objections:
         return False
     if "family" in one.keys and "family" in other.keys and conflicts.stand(one) != conflicts.stand(other):
         return False
-    where = [{key: canonical(value) for key, value in node.record.context.items()} for node in (one, other)]
-    return where[0] == where[1] and conflicts.overlap(one.record, other.record)
+    return one.state.conflicts.keys().isdisjoint(other.state.conflicts) and conflicts.overlap(one.record, other.record)
 
 
 def _differ_in_substance(a: _Wording, b: _Wording) -> bool:
-    ours, theirs = set(a.words), set(b.words)
     if a.signs != b.signs:
         return True
-    if any(word in _SETS_APART or word in a.names | b.names or any(map(str.isdigit, word)) for word in ours ^ theirs):
+    ours, theirs = a.vocabulary, b.vocabulary
+    if any(word in _SETS_APART or any(map(str.isdigit, word)) for word in ours ^ theirs):
+        return True
+    if not (ours ^ theirs).isdisjoint(a.names | b.names):
         return True
     if (a.denied - b.denied) & (theirs | {""}) or (b.denied - a.denied) & (ours | {""}):
         return True
@@ -93,13 +109,12 @@ def least_cosine(one: Node, other: Node) -> float | None:
     """How near their vectors must lie for the two to say the same. None if they do not, however near."""
     if not _are_comparable(one, other):
         return None
-    said = _said(one), _said(other)
-    if max(map(len, said)) > _LONGEST:
-        return SAME_WORDS_FROM if canonical(said[0]) == canonical(said[1]) else None
-    a, b = map(_wording, said)
+    a, b = _wording(one), _wording(other)
+    if max(len(a.said), len(b.said)) > _LONGEST:
+        return SAME_WORDS_FROM if canonical(a.said) == canonical(b.said) else None
     if _differ_in_substance(a, b):
         return None
-    ours, theirs = set(a.words), set(b.words)
+    ours, theirs = a.vocabulary, b.vocabulary
     if ours == theirs:
         return SAME_WORDS_FROM
     return MORE_WORDS_FROM if ours < theirs or theirs < ours else OTHER_WORDS_FROM

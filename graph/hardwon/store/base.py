@@ -75,12 +75,25 @@ class ReceiptRow(NamedTuple):
     detail: str
 
 
+class Expected(NamedTuple):
+    """The arguments of a reader's first calls, which a distant store answers in the round trip that reads the head."""
+
+    events: tuple[int, int]
+    look_up: tuple[Collection[str], Sequence[tuple[str, str]], int]
+    search: tuple[Vectors, Terms, Mapping[str, int]]
+
+
+type Expect = Callable[[Session], Expected | None]
+"""It is given a session with the head as last seen, and reads nothing else. A wrong guess costs only time."""
+
+
 class Session(Protocol):
     """One space, within one transaction."""
 
     head: Head
 
-    def nodes(self, ids: Collection[str]) -> list[Node]: ...
+    def nodes(self, ids: Collection[str], ahead: bool = False) -> list[Node]:
+        """With `ahead`, a distant store adds the nodes that these mention, to save the round trips for them."""
 
     def find(self, slot: str | None, value: str, after: int, limit: int, newest: bool = False) -> list[Node]:
         """Nodes with that key (all, for None) in ledger order, past `after`; or backwards from before it."""
@@ -105,6 +118,9 @@ class Session(Protocol):
 
     def entries(self, ids: Collection[str], part: int | None = None) -> list[Entry]: ...
 
+    def latest_entries(self, keys: Sequence[tuple[str, str]], before: int, limit: int) -> list[Entry]:
+        """For each slot and value, the first entry of each of its last nodes before a position."""
+
     def search(self, vector: Vectors, terms: Terms, wanted: Mapping[str, int]) -> dict[str, Found]:
         """The best entries of each lane that has any, by `scoring.blend`. Only a read may search."""
 
@@ -125,7 +141,7 @@ class SpanRow(NamedTuple):
 
 
 class Store(Protocol):
-    def read(self, space: str) -> AbstractContextManager[Session]: ...
+    def read(self, space: str, expect: Expect | None = None) -> AbstractContextManager[Session]: ...
 
     def write[T](self, space: str, work: Callable[[Session], T]) -> T:
         """Locks the space's head for the work, which is durable on return. It may be run again, after a rollback."""

@@ -6,7 +6,7 @@ Lucene only proposes: BM25 comes from our own counts, as on the embedded store.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from math import isqrt
 from typing import Any
@@ -18,8 +18,8 @@ from hardwon.search.embedding import Vectors
 from hardwon.search.scoring import Found
 from hardwon.search.text import Terms
 from hardwon.store.base import LEARNED, Entry
+from hardwon.store.neo4j.reads import Read, Run
 
-Run = Callable[..., list[Any]]
 Lanes = dict[str, dict[str, int]]
 """For each lane: its entries, their total length, its records, its learned entries, and whether it has an index."""
 INDEX_FROM = 400
@@ -45,7 +45,7 @@ _SEARCH = f"""UNWIND $lanes AS lane CALL (lane) {{
         UNWIND lane.tokens AS token OPTIONAL MATCH (t:HardwonTerm {{key: token}}) RETURN coalesce(t.entries, 0)
     }} AS frequencies
 }} IN CONCURRENT TRANSACTIONS OF 1 ROW
-RETURN lane.name, indexed + scanned[..lane.by_vector] + worded, frequencies"""
+WITH collect([lane.name, indexed + scanned[..lane.by_vector] + worded, frequencies]) AS found"""
 """Each lane's rows by vector and by terms, and each term's frequency. The server searches the lanes side by side."""
 
 
@@ -98,16 +98,19 @@ def create_index(run: Run, key: str, dimension: int) -> None:
     run("CALL db.awaitIndex($key, 3600)", key=key)
 
 
-def search(
-    run: Run, space: str, lanes: Lanes, vector: Vectors, terms: Terms, wanted: Mapping[str, int]
-) -> dict[str, Found]:
+def search(space: str, lanes: Lanes, vector: Vectors, terms: Terms, wanted: Mapping[str, int]) -> Read:
     asked = [
         _request(lane_key(space, name), terms, count, lanes[name]) | {"name": name}
         for name, count in wanted.items()
         if lanes.get(name, {}).get("size")
     ]
+    return Read("found", {"lanes": asked, "vector": vector.tolist()}, _SEARCH)
+
+
+def best(answer: list[Any], lanes: Lanes, terms: Terms, wanted: Mapping[str, int]) -> dict[str, Found]:
+    """From the server's answer to a `search`."""
     found = {}
-    for name, rows, frequencies in run(_SEARCH, lanes=asked, vector=vector.tolist()) if asked else ():
+    for name, rows, frequencies in answer:
         totals = scoring.Totals(*(lanes[name][field] for field in scoring.Totals._fields))
         if rows:
             weights = scoring.term_weights(frequencies, totals.size)

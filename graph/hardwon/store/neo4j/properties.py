@@ -26,6 +26,7 @@ _NATIVE_STATE = {
     "outcome",
 }
 _RESOURCES = ("seconds", "tokens", "usd")  # a property's name can never be erased, so users' own names make none
+_MOST_MENTIONS = 12
 COPIES = (
     *("recorded", "happened", "trials", "successes", "success_rate", "last_success", "metric_names", "metric_values"),
     *(f"cost_{resource}" for resource in _RESOURCES),
@@ -71,6 +72,7 @@ def properties_of(space: str, node: Node) -> dict[str, Any]:
         "id": node.id,
         "_key": f"{space}|{node.id}",
         "_seq": node.seq,
+        "_mentions": node.mentions[:_MOST_MENTIONS] or None,  # only so that they can be read ahead
         "_salt": node.salt,
         "_state": as_json({key: value for key, value in vars(node.state).items() if key not in _NATIVE_STATE}),
         "_content": as_json({key: value for key, value in node.raw.items() if key not in native}),

@@ -8,8 +8,8 @@ from functools import cache
 
 from hardwon.errors import UnavailableError
 from hardwon.store.base import migrations
-from hardwon.store.neo4j.index import Run
 from hardwon.store.neo4j.properties import node_of, properties_of
+from hardwon.store.neo4j.reads import Run
 
 PAUSE_SECONDS = 0.1
 ABANDONED_AFTER_PAUSES = 30

@@ -1,6 +1,6 @@
 """One space of a Neo4j database, as a graph in which kinds are labels and links are relationships."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from itertools import groupby
 from typing import Any
@@ -12,15 +12,24 @@ from hardwon.records.node import Node
 from hardwon.search.embedding import Vectors
 from hardwon.search.scoring import Found
 from hardwon.search.text import Terms
-from hardwon.store.base import TRACKED, Edge, Entry, Event, Head, edges_of
+from hardwon.store.base import TRACKED, Edge, Entry, Event, Expected, Head, edges_of
 from hardwon.store.neo4j import index
 from hardwon.store.neo4j.properties import COPIES, as_json, node_of, properties_of
+from hardwon.store.neo4j.reads import Read, Run, together
 
 _BY_KEY = "UNWIND $keys AS key MATCH (n:Hardwon {_key: key})"
 # The driver reads one long row faster than many short ones, and a null faster than a time.
 _PROPERTIES = f"n {{.*, {', '.join(f'{name}: null' for name in COPIES)}}}"
 _NODES = f"RETURN collect({_PROPERTIES})"
-_EVENT = "RETURN e.seq, e.at, e.subject, e.body, e.hash"
+_MENTIONED = """UNWIND [n._key] + [id IN coalesce(n._mentions, []) | n.space + '|' + id] AS next
+    WITH DISTINCT next AS key MATCH (n:Hardwon {_key: key})"""
+_WITH_MENTIONS = f"{_BY_KEY} {_MENTIONED} {_MENTIONED}"  # a record's conflicts, and then their sides
+_EVENT = "e.seq, e.at, e.subject, e.body, e.hash"
+_ENTRY = "e.id, e.part, e.lane, e.vector, e.terms"
+_HEADS = "COLLECT { MATCH (h:HardwonHead {space: $space}) RETURN [h.head, h.lanes] }"
+type StoredHead = Sequence[str | None]
+"""The JSON of a space's head and of its lanes."""
+NO_HEAD = (None, None)
 
 
 def _pattern(types: Sequence[str], inward: bool, length: str = "") -> str:
@@ -28,24 +37,59 @@ def _pattern(types: Sequence[str], inward: bool, length: str = "") -> str:
     return f"<{relationship}" if inward else f"{relationship}>"
 
 
+def _entry(id: str, part: int, lane: str, vector: list[float], terms: bytes) -> Entry:
+    return Entry(id, part, lane, np.array(vector, np.float32), np.frombuffer(terms, np.uint32))
+
+
+def _keyed(place: int, slot: str, side: str, order: str) -> str:
+    """The clauses that give the first `$limit` nodes, in that order, whose slot has one of `$values`."""
+    return f"""MATCH (n:Hardwon) USING INDEX n:Hardwon(_{slot}, _seq)
+        WHERE n._{slot} = $values[{place}] AND n._seq {side}
+        WITH n ORDER BY n._{slot} {order}, n._seq {order} LIMIT $limit"""
+
+
 class Neo4jSession:
-    def __init__(self, run: index.Run, space: str, lock: bool) -> None:
+    """Its head is the one that it was given, until it has read or locked the real one."""
+
+    def __init__(self, run: Run, space: str, head: StoredHead = NO_HEAD) -> None:
         self._run, self._space = run, space
+        self._answered: list[tuple[Read, Any]] = []
+        self._take(head)
+
+    def _take(self, stored: StoredHead) -> None:
+        self.stored_head = stored
+        self.head = Head(**orjson.loads(stored[0] or "{}"))
+        self.lanes: index.Lanes = orjson.loads(stored[1] or "{}")
+
+    def lock_head(self) -> None:
         # Setting a property takes the node's lock before the head is read.
-        find = (
-            "MERGE (h:HardwonHead {space: $space}) SET h._lock = true REMOVE h._lock"
-            if lock
-            else "MATCH (h:HardwonHead {space: $space})"
-        )
-        [[head, lanes]] = run(f"{find} RETURN h.head, h.lanes", space=space) or [[None, None]]
-        self.head = Head(**orjson.loads(head or "{}"))
-        self.lanes: index.Lanes = orjson.loads(lanes or "{}")
+        query = "MERGE (h:HardwonHead {space: $space}) SET h._lock = true REMOVE h._lock RETURN h.head, h.lanes"
+        self._take(self._run(query, space=self._space)[0])
+
+    def read_head(self, expected: Expected | None = None) -> None:
+        reads = []
+        if expected:
+            search = index.search(self._space, self.lanes, *expected.search)
+            reads = [self._events(*expected.events), self._look_up(*expected.look_up), search]
+        heads, *answers = together(self._run, Read(_HEADS, {"space": self._space}), *reads)
+        self._take(heads[0] if heads else NO_HEAD)
+        self._answered = list(zip(reads, answers, strict=True))
+
+    def _answer(self, read: Read) -> Any:
+        for place, (expected, _) in enumerate(self._answered):
+            if expected == read:
+                return self._answered.pop(place)[1]
+        return together(self._run, read)[0]
+
+    def _keys(self, values: Iterable[str]) -> list[str]:
+        return [f"{self._space}|{value}" for value in values]
 
     def _by_ids(self, query: str, ids: Collection[str], **values: Any) -> list[Any]:
-        return self._run(query, keys=[f"{self._space}|{id}" for id in set(ids)], **values) if ids else []
+        return self._run(query, keys=self._keys(set(ids)), **values) if ids else []
 
-    def nodes(self, ids: Collection[str]) -> list[Node]:
-        return [node_of(each) for [row] in self._by_ids(f"{_BY_KEY} {_NODES}", ids) for each in row]
+    def nodes(self, ids: Collection[str], ahead: bool = False) -> list[Node]:
+        query = f"{_WITH_MENTIONS if ahead else _BY_KEY} {_NODES}"
+        return [node_of(each) for [row] in self._by_ids(query, ids) for each in row]
 
     def find(self, slot: str | None, value: str, after: int, limit: int, newest: bool = False) -> list[Node]:
         key, value = (f"_{slot}", f"{self._space}|{value}") if slot else ("space", self._space)
@@ -54,16 +98,14 @@ class Neo4jSession:
             WITH n ORDER BY n.{key} {order}, n._seq {order} LIMIT $limit {_NODES}"""
         return [node_of(each) for each in self._run(query, value=value, after=after, limit=limit)[0][0]]
 
-    def look_up(self, ids: Collection[str], keys: Sequence[tuple[str, str]], limit: int) -> list[list[Node]]:
-        keyed = (
-            f"""MATCH (n:Hardwon) USING INDEX n:Hardwon(_{slot}, _seq) WHERE n._{slot} = $values[{place}] AND n._seq > 0
-            WITH n ORDER BY n._{slot}, n._seq LIMIT $limit"""
-            for place, (slot, _) in enumerate(keys)
-        )
+    def _look_up(self, ids: Collection[str], keys: Sequence[tuple[str, str]], limit: int) -> Read:
+        keyed = (_keyed(place, slot, "> 0", "ASC") for place, (slot, _) in enumerate(keys))
         lists = ", ".join(f"COLLECT {{ {match} RETURN {_PROPERTIES} }}" for match in (_BY_KEY, *keyed))
-        named, values = ([f"{self._space}|{each}" for each in given] for given in (set(ids), [v for _, v in keys]))
-        [row] = self._run(f"RETURN [{lists}]", keys=named, values=values, limit=limit)
-        return [[*map(node_of, each)] for each in row[0]]
+        values = {"keys": self._keys(sorted(set(ids))), "values": self._keys(value for _, value in keys)}
+        return Read(f"[{lists}]", values | {"limit": limit})
+
+    def look_up(self, ids: Collection[str], keys: Sequence[tuple[str, str]], limit: int) -> list[list[Node]]:
+        return [[*map(node_of, each)] for each in self._answer(self._look_up(ids, keys, limit))]
 
     def count(self, slot: str, value: str) -> int:
         query = f"""MATCH (n:Hardwon) USING INDEX n:Hardwon(_{slot}, _seq)
@@ -82,15 +124,18 @@ class Neo4jSession:
         query = f"{_BY_KEY} MATCH (n){pattern}(m) WITH DISTINCT m AS n {_NODES}"
         return [node_of(each) for [row] in self._by_ids(query, ids) for each in row]
 
-    def events(self, after: int, limit: int) -> list[Event]:
-        query = f"""MATCH (e:HardwonEvent) USING INDEX e:HardwonEvent(space, seq)
+    def _events(self, after: int, limit: int) -> Read:
+        query = f"""COLLECT {{ MATCH (e:HardwonEvent) USING INDEX e:HardwonEvent(space, seq)
             WHERE e.space = $space AND e.seq > $after
-            {_EVENT} ORDER BY e.space, e.seq LIMIT $limit"""
-        return [Event(*row) for row in self._run(query, space=self._space, after=after, limit=limit)]
+            WITH e ORDER BY e.space, e.seq LIMIT $events RETURN [{_EVENT}] }}"""
+        return Read(query, {"space": self._space, "after": after, "events": limit})
+
+    def events(self, after: int, limit: int) -> list[Event]:
+        return [Event(*row) for row in self._answer(self._events(after, limit))]
 
     def histories(self, ids: Collection[str], tracked: bool = True) -> list[Event]:
         keys = "[key, 'tracked ' + key]" if tracked else "[key]"  # no space's name holds a blank
-        query = f"UNWIND $keys AS key UNWIND {keys} AS own MATCH (e:HardwonEvent {{subject_key: own}}) {_EVENT}"
+        query = f"UNWIND $keys AS key UNWIND {keys} AS own MATCH (e:HardwonEvent {{subject_key: own}}) RETURN {_EVENT}"
         return sorted(Event(*row) for row in self._by_ids(query, ids))
 
     def position(self, at: str, after: int) -> int:
@@ -101,15 +146,22 @@ class Neo4jSession:
         return int(self._run(query, space=self._space, at=at, after=after)[0][0] or 0)
 
     def entries(self, ids: Collection[str], part: int | None = None) -> list[Entry]:
-        query = """UNWIND $keys AS key MATCH (e:HardwonEntry {key: key}) WHERE e.part = coalesce($part, e.part)
-            RETURN e.id, e.part, e.lane, e.vector, e.terms"""
+        query = "UNWIND $keys AS key MATCH (e:HardwonEntry {key: key}) WHERE e.part = coalesce($part, e.part)"
+        return [_entry(*row) for row in self._by_ids(f"{query} RETURN {_ENTRY}", ids, part=part)]
+
+    def latest_entries(self, keys: Sequence[tuple[str, str]], before: int, limit: int) -> list[Entry]:
+        latest = (
+            f"{_keyed(place, slot, '< $before', 'DESC')} RETURN n._key AS key" for place, (slot, _) in enumerate(keys)
+        )
+        query = f"CALL () {{ {' UNION '.join(latest)} }} MATCH (e:HardwonEntry {{key: key}}) WHERE e.part = 0"
+        values = self._keys(value for _, value in keys)
         return [
-            Entry(id, number, lane, np.array(vector, np.float32), np.frombuffer(terms, np.uint32))
-            for id, number, lane, vector, terms in self._by_ids(query, ids, part=part)
+            _entry(*row) for row in self._run(f"{query} RETURN {_ENTRY}", values=values, before=before, limit=limit)
         ]
 
     def search(self, vector: Vectors, terms: Terms, wanted: Mapping[str, int]) -> dict[str, Found]:
-        return index.search(self._run, self._space, self.lanes, vector, terms, wanted)
+        read = index.search(self._space, self.lanes, vector, terms, wanted)
+        return index.best(self._answer(read), self.lanes, terms, wanted) if read.values["lanes"] else {}
 
     def save(self, events: Sequence[Event], nodes: Sequence[Node], relinked: Sequence[Node]) -> None:
         query = """MATCH (h:HardwonHead {space: $space}) SET h.head = $head WITH h UNWIND $events AS e

@@ -14,9 +14,10 @@ from neo4j import Driver, GraphDatabase, exceptions
 
 from hardwon import forks
 from hardwon.errors import UnavailableError
-from hardwon.store.base import ReceiptRow, SpanRow
+from hardwon.store.base import Expect, ReceiptRow, SpanRow
 from hardwon.store.neo4j import index, schema
-from hardwon.store.neo4j.session import Neo4jSession
+from hardwon.store.neo4j.reads import Run
+from hardwon.store.neo4j.session import NO_HEAD, Neo4jSession, StoredHead
 
 WAIT_SECONDS = 2
 ELECTION_SECONDS = 15
@@ -56,7 +57,7 @@ def _translated() -> Iterator[None]:
         raise UnavailableError(f"Neo4j failed: {str(error.message).rstrip('.')}. {advice}") from error
 
 
-def _runner(target: Any) -> index.Run:
+def _runner(target: Any) -> Run:
     # The prefix pins the language, whose default differs between installations of one version.
     return lambda cypher, **values: list(target.run(f"CYPHER 5 {cypher}", values))
 
@@ -67,6 +68,7 @@ class Neo4jStore:
         self._address, self._database = address, os.environ.get("NEO4J_DATABASE", "neo4j")
         self._login = (os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None
         self._bookmarks = GraphDatabase.bookmark_manager()  # a new leader first catches up with this process's writes
+        self._heads: dict[str, StoredHead] = {}  # as last read, to guess from
         self._driver: Driver | None = None
         self._connecting, self._closed = Lock(), False
         forks.release_before_fork(self)
@@ -115,7 +117,7 @@ class Neo4jStore:
             time.sleep(pause)
             pause = min(1.0, 2 * pause)
 
-    def _retrying(self, session: Any) -> index.Run:
+    def _retrying(self, session: Any) -> Run:
         """For statements that are safe to run twice."""
         return lambda cypher, **values: self._retried(lambda: _runner(session)(cypher, **values))
 
@@ -124,15 +126,22 @@ class Neo4jStore:
             return self._retrying(session)(cypher, **values)
 
     @contextmanager
-    def read(self, space: str) -> Iterator[Neo4jSession]:
+    def read(self, space: str, expect: Expect | None = None) -> Iterator[Neo4jSession]:
         # Neo4j reads what is committed whether or not a transaction is open, so one would only add round trips.
         with self._session() as session:
-            yield Neo4jSession(self._retrying(session), space, lock=False)
+            reading = Neo4jSession(self._retrying(session), space, self._heads.get(space, NO_HEAD))
+            try:
+                reading.read_head(expect(reading) if expect and reading.head.seq else None)
+            except exceptions.ClientError:  # the guess named an index that has since been dropped or changed
+                reading.read_head()
+            self._heads[space] = reading.stored_head
+            yield reading
 
     def _locked[T](self, space: str, work: Callable[[Neo4jSession], T]) -> tuple[T, Neo4jSession]:
         def attempt() -> tuple[T, Neo4jSession]:
             with session.begin_transaction() as transaction:
-                locked = Neo4jSession(_runner(transaction), space, lock=True)
+                locked = Neo4jSession(_runner(transaction), space)
+                locked.lock_head()
                 return work(locked), locked
 
         with self._session() as session:

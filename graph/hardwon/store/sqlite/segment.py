@@ -3,7 +3,7 @@
 import io
 from collections.abc import Sequence
 from functools import cached_property
-from math import isqrt
+from math import isqrt, sqrt
 from operator import sub
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from hardwon.store.base import LEARNED
 
 EXACT_UP_TO = 1500  # beyond this, BM25 and one bit per dimension pick the vectors that are scored in full
 SHORTLIST = 8  # times the root of a segment's size: enough to keep 99% of the exact top ten
+MARGIN = 1.25  # times the root of the dimensions: by so many bits, an entry rarely trails one that it beats in full
 
 
 class Row(NamedTuple):
@@ -152,12 +153,16 @@ class Segment:
         for column, word in zip(self._code_columns, probe.code, strict=True):
             distances += np.bitwise_count(column ^ word)
         # Near a right angle, each bit that differs takes about pi / dimensions off the cosine.
-        rough = np.float32(scoring.LEXICAL_WEIGHT * probe.vector.size / np.pi) * lexical - distances
+        rough = np.float32(scoring.LEXICAL_WEIGHT * probe.vector.size / np.pi) * lexical
+        rough -= distances
         rough[self.dropped] = -np.inf
         wanted = min(self.totals.size, max(4 * count, SHORTLIST * isqrt(self.totals.size)))
         sample = rough[:: 1 + wanted // 100]  # enough to find the score that admits so many, at a tenth of the cost
         near = (rough > sample[scoring.top(sample, 1 + wanted * len(sample) // len(rough))].min()).nonzero()[0]
-        return near if max(count, wanted // 2) <= len(near) <= 2 * wanted else scoring.top(rough, wanted)
+        if not max(count, wanted // 2) <= len(near) <= 2 * wanted:
+            near = scoring.top(rough, wanted)
+        rough = rough[near]
+        return near.compress(rough >= np.partition(rough, -count)[-count] - MARGIN * sqrt(probe.vector.size))
 
 
 def _cosines(probe: Probe, vectors: NDArray[Any]) -> scoring.Floats:

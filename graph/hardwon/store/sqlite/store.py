@@ -15,7 +15,7 @@ from hardwon.records.state import State
 from hardwon.search.embedding import Vectors
 from hardwon.search.scoring import Found
 from hardwon.search.text import Terms
-from hardwon.store.base import TRACKED, Edge, Entry, Event, Head, ReceiptRow, SpanRow, edges_of
+from hardwon.store.base import TRACKED, Edge, Entry, Event, Expect, Head, ReceiptRow, SpanRow, edges_of
 from hardwon.store.sqlite import index
 from hardwon.store.sqlite.database import Database
 
@@ -61,7 +61,7 @@ class SqliteSession:
     def _run_many(self, query: str, rows: Iterable[Sequence[Any]]) -> None:
         self._db.executemany(query, ((self._space, *row) for row in rows))
 
-    def nodes(self, ids: Collection[str]) -> list[Node]:
+    def nodes(self, ids: Collection[str], ahead: bool = False) -> list[Node]:
         return _nodes(self._run(f"{_NODE} nodes WHERE space=? AND id IN {_EACH}", _json([*ids])))
 
     def find(self, slot: str | None, value: str, after: int, limit: int, newest: bool = False) -> list[Node]:
@@ -114,6 +114,13 @@ class SqliteSession:
             )
             for id, number, lane, vector, terms in self._run(query, _json([*ids]), part)
         ]
+
+    def latest_entries(self, keys: Sequence[tuple[str, str]], before: int, limit: int) -> list[Entry]:
+        query = (
+            "SELECT id FROM nodes INDEXED BY nodes_by_{0} WHERE space=? AND {0}=? AND seq<? ORDER BY seq DESC LIMIT ?"
+        )
+        rows = (row for slot, value in keys for row in self._run(query.format(slot), value, before, limit))
+        return self.entries({id for (id,) in rows}, 0)
 
     def search(self, vector: Vectors, terms: Terms, wanted: Mapping[str, int]) -> dict[str, Found]:
         return self._index.search(self._db, self._space, vector, terms, wanted)
@@ -170,7 +177,7 @@ class SqliteStore:
         self._index = index.Index()
 
     @contextmanager
-    def read(self, space: str) -> Iterator[SqliteSession]:
+    def read(self, space: str, expect: Expect | None = None) -> Iterator[SqliteSession]:
         with self._graph.read() as db:
             yield SqliteSession(db, space, self._index)
 
