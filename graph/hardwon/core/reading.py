@@ -1,6 +1,7 @@
 """Nodes as callers see them. This is the one place that decides who may read quarantined text."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any, TypedDict, Unpack
 
 from hardwon.ledger import Space, View, stamp
@@ -15,7 +16,7 @@ from hardwon.rules import tracks
 
 _OWN_TO_READ = ("claim", "idea", "episode")
 _SHOWN_AS_STORED = set(
-    """kind recorded_at version status validation_state trust outcome novelty replacement
+    """kind version status validation_state trust outcome novelty replacement
     quarantined retracted erased degraded proposal pinned""".split()
 )
 
@@ -76,6 +77,7 @@ def _state_fields(node: Node) -> dict[str, Any]:
     links = (each for each in sorted(state.links.items()) if each[0] not in ("cites", "attributed_to"))
     shown = {name: value for name, value in vars(state).items() if name in _SHOWN_AS_STORED} | {
         "id": node.id,
+        "recorded_at": datetime.fromisoformat(state.recorded_at),
         "position": node.position,
         "blocked": bool(node.obstacle),
         "flags": sorted([*state.flags, *(mark for mark in ("undermined", "restates") if getattr(state, mark))]),

@@ -38,7 +38,7 @@ class _Section:
 
 def _sections(body: str) -> list[_Section]:
     """With their numbered lists, and their bullets if the heading is plainly "Steps" or the like."""
-    tokens, sections = MarkdownIt().parse(body), [_Section("", 0)]
+    tokens, sections = MarkdownIt().disable("inline").parse(body), [_Section("", 0)]
     filling: list[str] | None = None
     last: list[str] = []
     for place, token in enumerate(tokens):
