@@ -99,6 +99,7 @@ def piped(location, space):
 def compare(library, doors):
     """Each door takes turns with the library, so that drift and cold caches fall on both alike."""
     for name, door in doors.items():
+        in_turns([library, door], corpus.queries(300))  # so that both processes keep the same nodes
         alone, through = in_turns([library, door], corpus.queries(300), warm=60)
         show(f"Recall through {name}: median, added", f"{through:.1f}", f"{through - alone:.1f}")
 

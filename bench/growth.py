@@ -6,9 +6,10 @@ from itertools import batched
 
 import httpx2
 from hardwon import Memory
+from hardwon.search import windows
 
 from bench import corpus
-from bench.common import arguments, in_turns, median, scratch, show
+from bench.common import MODEL, arguments, in_turns, median, scratch, show
 from bench.doors import served
 
 TASKS = corpus.texts(100_000, "history")
@@ -45,10 +46,22 @@ def history(location):
         def report(memory, id, task):
             memory.report(id, "success", task=task)
 
+        def retract(memory, id, number):
+            memory.retract(episode := f"e{number + (50 if id == 'many' else 0)}", reason="timing")
+            memory.restore(episode, reason="timing")
+
+        calls = {
+            "recall": (recall, range(200)),
+            "history": (lambda memory, id, _: memory.history(id), range(12)),
+            "profile": (lambda memory, id, _: memory.profile(id), range(12)),
+            "compare with the first": (lambda memory, id, _: memory.compare(id, "few"), range(4)),
+            "retract and restore an early episode": (retract, range(12)),
+            "report": (report, corpus.queries(50)),
+        }
         show("Episodes of the method, and of its space", "50, 100,000", "50,000, 100,000", "50, 1,000")
-        for call, inputs in ((recall, range(200)), (report, corpus.queries(50))):
+        for name, (call, inputs) in calls.items():
             times = in_turns([partial(call, *case) for case in cases], inputs, warm=len(inputs) // 4)
-            show(f"{call.__name__}, ms", *(f"{each:.1f}" for each in times))
+            show(f"{name}, ms", *(f"{each:.1f}" for each in times))
 
 
 def passes(location):
@@ -97,15 +110,38 @@ def crowd(location):
 def long_page(location):
     with corpus.kept(location, "history", fill_large) as memory, served(location, memory) as (url, token, _):
         browser = httpx2.Client(base_url=url, cookies={"hardwon_session": token}, timeout=600)
-        times = (
-            median(lambda p: browser.get(p).raise_for_status(), [f"record?id=many{more}"] * 3)
-            for more in ("", "&past=1")
-        )
-        show("The console page of a method with 50,000 episodes; with its chart and history: ms", *map(round, times))
+        time = median(lambda path: browser.get(path).raise_for_status(), ["record?id=many"] * 3)
+        show("The console page of a method with 50,000 episodes: ms", round(time))
+
+
+def values(location):
+    """Two spaces take turns: one has 400 values for the subject already, and in the other each subject is new."""
+
+    def claim(subject, value):
+        return {"kind": "claim", "subject": subject, "attribute": "port", "value": value}
+
+    with scratch(location, MODEL) as crowded, scratch(location, MODEL) as spread:
+        crowded.add_many(claim("the api", n) for n in range(400))
+        spread.add_many(claim(f"api {n}", n) for n in range(400))
+        calls = [lambda n: spread.add(claim(f"api {n}", n)), lambda n: crowded.add(claim("the api", n))]
+        show("A subject's first value; its 400th: ms", *(f"{t:.1f}" for t in in_turns(calls, range(400, 460), warm=10)))
+
+
+def long_request(location):
+    with corpus.loaded(location, 100_000) as memory:
+        for length in (2_500, 25_000):
+            tasks = [" ".join(corpus.queries(400, skip=30 * n))[:length] for n in range(24)]
+            calls = [
+                memory.recall,
+                lambda task: MODEL([window.text for window in windows.read(task).windows]),
+                lambda task: memory.recall(task[:60]),
+            ]
+            times = (f"{each:.0f}" for each in in_turns(calls, tasks, warm=4))
+            show(f"A request of {length:,} characters; its windows' embeddings; a short recall: ms", *times)
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, parts=["history", "passes", "crowd", "long_page"])
+    options = arguments(__doc__, parts=["history", "passes", "crowd", "long_page", "values", "long_request"])
     for kind in options.stores:
         with corpus.place(kind) as location:
             show(kind)

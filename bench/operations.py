@@ -2,7 +2,7 @@
 
 import json
 import time
-from itertools import count
+from itertools import count, cycle
 
 import httpx2
 from click.testing import CliRunner
@@ -13,7 +13,7 @@ from bench import corpus
 from bench.common import arguments, median, show
 from bench.doors import mcp_caller, served
 
-WHOLE_SPACE = ("verify", "validate", "groundedness", "reindex", "consolidate")
+WHOLE_SPACE = ("verify", "validate", "groundedness", "reindex", "consolidate", "share")
 """These read all that is stored, or all that is new, so scale.py and growth.py time them."""
 PAGES = [
     "",
@@ -27,6 +27,7 @@ PAGES = [
     "trajectory?id=timed",
 ]
 serial = count(time.time_ns())
+to_pin = cycle(f"r{n}" for n in range(11, 16))
 
 
 def prepared(memory, name):
@@ -41,6 +42,12 @@ def prepared(memory, name):
         getattr(memory, verb)(id := new(), **why)
         return id
 
+    def pinned(wanted):
+        """Always of the same few, since each recall looks at all that were ever pinned."""
+        if memory.get(id := next(to_pin)).pinned != wanted:
+            (memory.pin if wanted else memory.unpin)(id, **why)
+        return id
+
     def disputed():
         memory.challenge(id := new(), **why)
         return memory.conflicts(record=id)[0].id
@@ -49,14 +56,20 @@ def prepared(memory, name):
     makers = {
         "add": lambda: {"record": record},
         "add_many ingest": lambda: {"records": [record]},
-        "revise": lambda: {"id": new(), "changes": {"title": "x"}},
+        "revise preview": lambda: {"id": new(), "changes": {"title": "x"}},
         "recall": lambda: {"task": query},
         "check": lambda: {"plan": query},
-        "get history profile gate lineage originals envelope impact": lambda: {"id": "r1"},
+        "get history profile effect gate lineage originals envelope impact": lambda: {"id": "r1"},
         "compare": lambda: {"a": "r1", "b": "r2"},
         "report": lambda: {"method_id": "r3", "outcome": "success", "task": query},
         "conclude": lambda: {"outcome": "success", "id": new("episode")},
-        "receipt": lambda: {"id": memory.recall(query).receipt},
+        "judge": lambda: {"outcome": "failure", "id": other.report("r3", "success", task=f"timing {n}").id},
+        "timeline": lambda: {"trajectory": "timed"},
+        "attempts": lambda: {"id": "r92"},
+        "pin": lambda: {"id": pinned(False), **why},
+        "unpin": lambda: {"id": pinned(True), **why},
+        "trust": lambda: {"source": f"https://trusted{n}.example", **why},
+        "receipt replay": lambda: {"id": memory.recall(query).receipt},
         "feedback": lambda: {"receipt": memory.recall(query).receipt, "record": "r1", "verdict": "missed"},
         "promote": lambda: {"id": new(), "override": True, **why},
         "demote": lambda: {"id": after("deprecate"), **why},
@@ -66,14 +79,14 @@ def prepared(memory, name):
         "confirm merge": lambda: {"id": new(), "original": "r4", **why},
         "crystallize": lambda: {"id": new("goal"), **why},
         "release": lambda: {"id": new(provenance={"sources": ["https://x.example"]}), **why},
-        "decide": lambda: {"action": "snooze", "ids": [new()], **why},
+        "decide": lambda: {"action": "snooze", "ids": [new(provenance={"sources": ["https://x.example"]})], **why},
         "undo": lambda: {"decision": memory.deprecate(new(), **why).id, **why},
         "set_policy": lambda: {"changes": {"receipt_days": 90}, **why},
         "conflict": lambda: {"id": memory.conflicts(limit=1)[0].id},
         "conflicts": lambda: {"limit": 100},
         "settle": lambda: {"id": disputed(), "resolution": "dismiss", **why},
         "receive": lambda: {"envelope": memory.envelope("r1").to_text()},
-        "novelty": lambda: {"text": query},
+        "novelty search": lambda: {"text": query},
         "diverse": lambda: {"texts": corpus.queries(5)},
         "prime": lambda: {"goals": [f"timing {n}"]},
         "token_create": lambda: {"actor": "x"},
@@ -108,7 +121,6 @@ def pages(memory, url, token):
         memory.add({"kind": "idea", "text": corpus.texts(1, next(serial))[0]})
         return "ideas"
 
-    memory.report("r1", "success", task="compress a folder", trajectory="timed")
     paths = [*PAGES, f"conflict?id={memory.conflicts(limit=1)[0].id}", f"receipt?id={memory.recall('x').receipt}"]
     show("Console pages", *(f"/{path.partition('?')[0]} {median(visit, [path] * 7):.0f}" for path in paths))
     show("Ideas, just after a new one", f"{median(visit, (new_idea() for _ in range(7))):.0f}")
@@ -120,6 +132,7 @@ def measure(location, size, parts):
         served(location, memory) as (url, token, client),
         mcp_caller(url, token) as mcp,
     ):
+        memory.report("r1", "success", task="compress a folder", trajectory="timed")
         if "pages" in parts:
             pages(memory, url, token)
 

@@ -3,9 +3,12 @@
 import secrets
 import statistics
 import time
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from hardwon import Memory
+from hardwon.ledger.kept import KeptNodes
 
 from bench import corpus, rivals
 from bench.common import MODEL, arguments, milliseconds, show
@@ -22,6 +25,10 @@ def systems(kind, location, size):
     yield (
         "Hardwon",
         (lambda query: memory.recall(query).receipt, lambda text: memory.add({"kind": "method", "text": text})),
+    )
+    yield (
+        "Hardwon, with no nodes kept",
+        (lambda query: Memory(replace(memory.space, kept=KeptNodes())).recall(query).receipt, None),
     )
     rivals_of = {
         "neo4j": {

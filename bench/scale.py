@@ -142,6 +142,25 @@ def reindexing(location):
             show(f"{size:,}: reindex, less the embedding, seconds", f"{seconds(memory.reindex):.0f}")
 
 
+def syncing(location):
+    """Half of the records are promoted methods, and half are their outcomes."""
+    for size in (200, 2000):
+        methods = [{"kind": "method", "id": f"m{n}", "text": each} for n, each in enumerate(corpus.texts(size // 2))]
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            scratch(location, corpus.SUMMED) as ours,
+            scratch(location, corpus.SUMMED) as theirs,
+        ):
+            for each in ours.add_many(methods):
+                ours.promote(each.id, reason="to share it", override=True)
+            ours.add_many(
+                {"kind": "episode", "task": m["text"], "outcome": "success", "links": [{"type": "used", "to": m["id"]}]}
+                for m in methods
+            )
+            times = [f"{seconds(partial(memory.sync, folder)):.2f}" for memory in (ours, theirs, theirs)]
+            show(f"Sync of {len(theirs.list()):,}, less the embedding: out, in, with no news, seconds", *times)
+
+
 def million(location):
     """Written below the checks, with vectors that are a real step's plus noise. Measured in a process of its own."""
     folder, rng = corpus.HOME / "million", np.random.default_rng(0)
@@ -191,6 +210,7 @@ if __name__ == "__main__":
         "graphs",
         "whole_space",
         "reindexing",
+        "syncing",
         "million",
     ]
     options = arguments(__doc__, parts=parts)
