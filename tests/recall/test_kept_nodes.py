@@ -7,7 +7,7 @@ from hardwon.ledger import kept
 from hardwon.store.neo4j import store
 
 from tests.embedder import bag_of_words
-from tests.helpers import ROLLBACK, TASK, claim, ids, links, method
+from tests.helpers import ROLLBACK, TASK, claim, ids, links, method, run_cypher
 
 WARNING = {"kind": "anti_pattern", "id": "w", "text": "Forgot the replicas", "links": links(warns_against="rollback")}
 
@@ -111,4 +111,14 @@ def test_a_recall_outlives_a_guess_about_a_rebuilt_index_on_neo4j(neo4j_uri, ope
         memory.add(ROLLBACK)
     assert ids(memory.recall(TASK).methods) == ["rollback"]
     opened(neo4j_uri, space=memory.space_name).reindex()
+    assert ids(memory.recall(TASK).methods) == ["rollback"]
+
+
+def test_an_entry_that_is_deleted_during_a_search_is_passed_over_on_neo4j(neo4j_uri, opened):
+    """Neo4j then gives nulls for its properties, as it does here for one that has lost them."""
+    memory = opened(neo4j_uri)
+    memory.add(ROLLBACK)
+    memory.report("rollback", "success", task=TASK)
+    learned = "MATCH (e:HardwonEntry {key: $key}) WHERE e.part = -1 REMOVE e.terms"
+    run_cypher(neo4j_uri, learned, key=f"{memory.space_name}|rollback")
     assert ids(memory.recall(TASK).methods) == ["rollback"]

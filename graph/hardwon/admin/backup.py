@@ -35,20 +35,15 @@ Bookmark = Annotated[
 def _nodes_at(view: View, nodes: list[Node], position: int) -> Iterator[dict[str, Any]]:
     states = replay(event for event in view.session.histories([node.id for node in nodes]) if event.seq <= position)
     for node in nodes:
-        node = replace(
-            node,
-            state=states[node.id],
-            keys={slot: key for slot, key in node.keys.items() if slot not in ("trial", "title")},
-        )
-        if key := counting.trial_key(view, node):  # the one key that changes with later events
-            node.keys["trial"] = key
+        node = replace(node, state=states[node.id])
+        keys = node.keys | counting.keys_of(view, node) | {"title": None}  # a count's keys change with later events
         yield {
             "id": node.id,
             "seq": node.seq,
             "state": vars(node.state),
             "content": node.raw,
             "salt": node.salt,
-            "keys": node.keys,
+            "keys": {slot: key for slot, key in keys.items() if key},
         }
 
 

@@ -95,7 +95,7 @@ def _like_tasks(view: View, id: str) -> Iterator[_Arms]:
     """The runs of each task that it was tried on."""
     family = {each.id for each in reading.versions(view, id)}
     taken: set[str] = set()
-    untaken = (view[trial] for trial in reversed(chapters.trials(view, id)) if trial not in taken)
+    untaken = (view[trial] for trial in reversed(chapters.breakdown(view, id).trials()) if trial not in taken)
     for trial in islice(untaken, _TASKS_COMPARED):
         near = [
             n for e in view.session.entries([trial.id], 0) for n in likeness.nearest(view, e, ["episode"], _NEIGHBOURS)

@@ -55,8 +55,8 @@ def profile(space: Space, id: Id, *, as_of: Time | None = None) -> Profile:
             track=reading.track_of(view, node),
             parent=next(iter(parents), None),
             over_time=_over_time(view, trials),
-            by_task_class=trials.by(view, "class"),
-            by_reporter=trials.by(view, "reporter"),
+            by_task_class={name: group.summary() for name, group in trials.classes.items()},
+            by_reporter={view.name(actor): group.summary() for actor, group in trials.reporters.items()},
         )
 
 

@@ -100,7 +100,7 @@ def conclude(
             raise ForbiddenError("Only an episode's author, or a curator, can attach its outcome.")
         change.actor(space.actor)
         for node in waiting:
-            consequences.count(change, change.update(node.id, "concluded", Trial(outcome=outcome)))
+            consequences.of_outcome(change, change.update(node.id, "concluded", Trial(outcome=outcome)))
         judgment.judge_again(change, waiting)
         return Page[Stored](items=[reading.present(change, change[node.id]) for node in waiting])
 

@@ -133,6 +133,10 @@ class Change(View):
             self.flush()
         return super().find(slot, value, after, page, newest)
 
+    def keyed(self, slot: str, values: Collection[str]) -> dict[str, str]:
+        self.flush()
+        return super().keyed(slot, values)
+
     def pointing_at(self, ids: Collection[str], *types: str) -> list[Node]:
         self.flush()
         return super().pointing_at(ids, *types)

@@ -187,6 +187,10 @@ class View:
             after = rows[-1].seq
             self._forget()
 
+    def keyed(self, slot: str, values: Collection[str]) -> dict[str, str]:
+        """The id of each node that has one of these keys today, with its key."""
+        return self.session.keyed(slot, values)
+
     def _forget(self) -> None:
         self._nodes.clear()
 

@@ -153,7 +153,7 @@ class Node:
 
 
 _WITH_TEXT = {*KINDS, "note", "source"}
-KEYS = ("fingerprint", "family", "trial", "dated", "title", "pinned", "git_commit")
+KEYS = ("fingerprint", "family", "trial", "dated", "title", "pinned", "git_commit", "task")
 EXCHANGE = "hardwon-ask"
 """The tag of the episodes and traces that `ask` writes."""
 EVER_PINNED = "yes"

@@ -168,7 +168,7 @@ class Evidence(Concern):
 class Chapter(Concern):
     """On a node that holds a run of one method's episodes. A full one has their `track` and `lessons` too."""
 
-    episodes: Mapping[str, int | None] = _EMPTY  # each one's place in the run
+    episodes: Mapping[str, int] = _EMPTY  # each one's place in the run
     breakdown: Mapping[str, Any] = _EMPTY
 
 

@@ -1,10 +1,12 @@
 """A method's running totals. They have a bounded size, so a report costs the same whatever came before it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import islice
 from typing import Any, Self
+
+_COUNTS = ("trials", "successes", "checked", "attempts", "without_receipt", "rehearsals", "unwatched", "passes")
 
 
 @dataclass
@@ -41,17 +43,32 @@ class Track:
             fields["worked"] = self.last_success.isoformat()
         return fields
 
+    def since(self, before: Track, alone: Track) -> Track:
+        """What some episodes added to an earlier track. `alone` has their tasks, days and last success."""
+        added = replace(alone, alarm=self.alarm, usual=self.usual)
+        for name in _COUNTS:
+            setattr(added, name, (getattr(self, name) or 0) - (getattr(before, name) or 0))
+        for actor in alone.reporters:
+            added.reporters[actor] = self.reporters[actor] - before.reporters.get(actor, 0)
+        for resource, (total, runs) in self.cost.items():
+            total_before, runs_before = before.cost.get(resource, (0, 0))
+            if runs > runs_before:
+                added.cost[resource] = [round(total - total_before, 12), runs - runs_before]
+        return added
+
     def add(self, later: Track, most: int) -> None:
-        """Take in the totals of later episodes, keeping so many tasks and days. The watch cannot be added."""
-        for name in ("trials", "successes", "checked", "attempts", "rehearsals", "unwatched", "passes"):
-            setattr(self, name, getattr(self, name) + getattr(later, name))
-        if later.without_receipt is not None:
-            self.without_receipt = (self.without_receipt or 0) + later.without_receipt
+        """The reverse of `since`. It keeps so many tasks and days."""
+        for name in _COUNTS:
+            setattr(self, name, (getattr(self, name) or 0) + (getattr(later, name) or 0))
+        self.alarm, self.usual = later.alarm, later.usual
         self.last_success = max(filter(None, [self.last_success, later.last_success]), default=None)
         self.tasks = dict(islice((self.tasks | later.tasks).items(), most))
         self.days = dict(islice((self.days | later.days).items(), most))
         for actor, successes in later.reporters.items():
             self.reporters[actor] = self.reporters.get(actor, 0) + successes
+        for resource, (total, runs) in later.cost.items():
+            total_before, runs_before = self.cost.get(resource, (0, 0))
+            self.cost[resource] = [total_before + total, runs_before + runs]
 
     @property
     def breadth(self) -> int:

@@ -1,9 +1,9 @@
-"""A method's trials by task class, by reporter and in order. Two breakdowns add up, and one holds no text."""
+"""A method's trials by task class, by reporter and in order. Two breakdowns add up."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, Literal, Self
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from hardwon.ledger import View
 from hardwon.records.node import Node
@@ -11,17 +11,47 @@ from hardwon.records.views import TrackRecord
 from hardwon.rules import statistics, tracks
 
 SUCCESS, FAILURE, NO_TRIAL = "+", "-", "."
-Figures = dict[str, float]
-"""Trials, successes and checked ones, and for each resource's digest its total and its count of runs."""
+
+
+@dataclass
+class Group:
+    trials: int = 0
+    successes: int = 0
+    checked: int = 0
+    cost: dict[str, list[float]] = field(default_factory=dict)  # each resource's total, and its count of runs
+
+    def add(self, other: Group) -> None:
+        self.trials += other.trials
+        self.successes += other.successes
+        self.checked += other.checked
+        for resource, (total, runs) in other.cost.items():
+            total_before, runs_before = self.cost.get(resource, (0, 0))
+            self.cost[resource] = [total_before + total, runs_before + runs]
+
+    def renamed(self, resources: Mapping[str, str]) -> Group:
+        return replace(self, cost={resources[name]: spent for name, spent in self.cost.items()})
+
+    def summary(self) -> TrackRecord:
+        low, high = statistics.interval(self.successes, self.trials)
+        cost = {resource: total / runs for resource, (total, runs) in self.cost.items()}
+        return TrackRecord(
+            trials=self.trials,
+            attempts=self.trials,
+            successes=self.successes,
+            checked=self.checked,
+            low=low,
+            high=high,
+            cost=cost,
+        )
 
 
 def _task_class(node: Node) -> str:
     return str((node.live and node.content.get("task_class")) or "unclassified")
 
 
-def _add(figures: Figures, more: Figures) -> None:
-    for name, amount in more.items():
-        figures[name] = figures.get(name, 0) + amount
+def _resources(episodes: Iterable[Node]) -> dict[str, str]:
+    """Each resource that these name, by where it does so."""
+    return {f"{place} {node.id}": name for node in episodes for place, name in enumerate(sorted(tracks.cost_of(node)))}
 
 
 @dataclass
@@ -29,54 +59,60 @@ class Breakdown:
     episodes: list[str] = field(default_factory=list)
     results: str = ""
     """A mark for each of the episodes."""
-    classes: dict[str, Figures] = field(default_factory=dict)
-    reporters: dict[str, Figures] = field(default_factory=dict)
-    examples: dict[str, str] = field(default_factory=dict)
-    """For the digest of a class or a resource, an episode from which its name can be read."""
+    classes: dict[str, Group] = field(default_factory=lambda: defaultdict(Group))
+    reporters: dict[str, Group] = field(default_factory=lambda: defaultdict(Group))
 
-    @classmethod
-    def of(cls, view: View, method: str, episodes: Iterable[Node]) -> Self:
-        made, digest = cls(), cache(lambda sort, name: f"{sort} {view.key(name)[:12]}")
+    def add(self, method: str, episodes: Iterable[Node]) -> Self:
+        results = []
         for node in episodes:
-            made.episodes.append(node.id)
+            self.episodes.append(node.id)
             if method not in node.state.trial_of:
-                made.results += NO_TRIAL
+                results.append(NO_TRIAL)
                 continue
-            success, task_class = node.state.outcome == "success", digest("class", _task_class(node))
-            made.results += SUCCESS if success else FAILURE
-            made.examples.setdefault(task_class, node.id)
-            figures: Figures = {"trials": 1, "successes": success, "checked": tracks.is_checked(node)}
-            for resource, amount in tracks.cost_of(node).items():
-                figures |= {digest("total", resource): amount, digest("runs", resource): 1}
-                made.examples.setdefault(digest("total", resource), node.id)
-            _add(made.classes.setdefault(task_class, {}), figures)
-            _add(made.reporters.setdefault(node.state.author, {}), figures)
-        return made
+            success = node.state.outcome == "success"
+            results.append(SUCCESS if success else FAILURE)
+            cost = {resource: [amount, 1] for resource, amount in tracks.cost_of(node).items()}
+            trial = Group(1, success, tracks.is_checked(node), cost)
+            self.classes[_task_class(node)].add(trial)
+            self.reporters[node.state.author].add(trial)
+        self.results += "".join(results)
+        return self
 
-    def stored(self) -> dict[str, Any]:
-        """Less the episodes, which its chapter lists."""
-        return {name: value for name, value in vars(self).items() if value and name != "episodes"}
+    def stored(self, episodes: Sequence[Node]) -> dict[str, Any]:
+        """The ledger holds no text, so a class or a resource is given by one of the episodes that name it."""
+        classes = {_task_class(node): node.id for node in episodes}
+        resources = {name: place for place, name in _resources(episodes).items()}
 
-    def add(self, later: Breakdown) -> None:
-        self.episodes += later.episodes
-        self.results += later.results
-        self.examples |= later.examples
-        for groups, more in ((self.classes, later.classes), (self.reporters, later.reporters)):
-            for key, figures in more.items():
-                _add(groups.setdefault(key, {}), figures)
+        def fields(group: Group) -> dict[str, Any]:
+            return {name: value for name, value in vars(group.renamed(resources)).items() if value}
 
-    def by(self, view: View, grouping: Literal["class", "reporter"]) -> dict[str, TrackRecord]:
-        examples = view.many(self.examples.values())
-        resources = {view.key(name)[:12]: name for node in examples.values() for name in tracks.cost_of(node)}
-        if grouping == "class":
-            named = [(_task_class(examples[self.examples[key]]), each) for key, each in self.classes.items()]
-        else:
-            names = view.names(self.reporters)
-            named = [(names[key], each) for key, each in self.reporters.items()]
-        groups: dict[str, Figures] = {}
-        for name, figures in named:  # erased reporters share one name
-            _add(groups.setdefault(name, {}), figures)
-        return {name: _track(figures, resources) for name, figures in groups.items()}
+        return {
+            "results": self.results,
+            "classes": {classes[name]: fields(group) for name, group in self.classes.items()},
+            "reporters": {actor: fields(group) for actor, group in self.reporters.items()},
+            "named_in": sorted({*classes.values(), *(place.partition(" ")[2] for place in resources.values())}),
+        }
+
+    def add_stored(self, view: View, episodes: list[str], stored: Mapping[str, Any]) -> None:
+        examples = view.many(stored["named_in"])
+        resources = _resources(examples.values())
+        self.episodes += episodes
+        self.results += stored["results"]
+        for id, fields in stored.get("classes", {}).items():
+            self.classes[_task_class(examples[id])].add(Group(**fields).renamed(resources))
+        for actor, fields in stored.get("reporters", {}).items():
+            self.reporters[actor].add(Group(**fields).renamed(resources))
+
+    def trials(self) -> dict[str, bool]:
+        """Whether each succeeded, in order."""
+        marked = zip(self.episodes, self.results, strict=True)
+        return {id: result == SUCCESS for id, result in marked if result != NO_TRIAL}
+
+    def overall(self) -> TrackRecord:
+        whole = Group()
+        for group in self.reporters.values():
+            whole.add(group)
+        return whole.summary()
 
     def steps(self, most: int) -> Iterator[tuple[str, int, int]]:
         """About so many evenly spaced trials, and the last, each with the successes and the trials up to it."""
@@ -85,13 +121,3 @@ class Breakdown:
         for count in sorted({*range(stride, len(places), stride), len(places)} - {0}):
             place = places[count - 1]
             yield self.episodes[place], self.results.count(SUCCESS, 0, place + 1), count
-
-
-def _track(figures: Figures, resources: dict[str, str]) -> TrackRecord:
-    trials, successes, checked = (int(figures[name]) for name in ("trials", "successes", "checked"))
-    low, high = statistics.interval(successes, trials)
-    spent = ((key, name) for key, name in resources.items() if f"runs {key}" in figures)
-    cost = {name: figures[f"total {key}"] / figures[f"runs {key}"] for key, name in spent}
-    return TrackRecord(
-        trials=trials, attempts=trials, successes=successes, low=low, high=high, checked=checked, cost=cost
-    )

@@ -1,9 +1,10 @@
 """Two methods side by side, paired by task."""
 
+from collections.abc import Collection
+
 from hardwon.ledger import View
 from hardwon.records.base import Model
 from hardwon.records.kinds import Cost
-from hardwon.records.node import Node
 from hardwon.rules import chapters, statistics, tracks
 
 
@@ -24,17 +25,21 @@ class Comparison(Model):
     cost_b: Cost
 
 
-def mean_cost(episodes: list[Node]) -> Cost:
-    amounts: dict[str, list[float]] = {}
-    for node in episodes:
-        for resource, amount in tracks.cost_of(node).items():
-            amounts.setdefault(resource, []).append(amount)
-    return {resource: sum(each) / len(each) for resource, each in amounts.items()}
+def _first_outcomes(view: View, id: str, trials: dict[str, bool], tasks: Collection[str] | None) -> dict[str, bool]:
+    """Whether each task's first trial succeeded. Of a long history, only those on the given tasks are looked up."""
+    if tasks is not None and view[id].state.chapters and view.position is None:
+        task_of = view.keyed("task", tasks)
+    else:
+        task_of = {trial: tracks.task_key(view, node) for trial, node in view.many(trials).items()}
+    return {task_of[trial]: trials[trial] for trial in reversed(trials) if trial in task_of}
 
 
 def compare(view: View, a: str, b: str) -> Comparison:
-    tried = [list(view.many(chapters.trials(view, id)).values()) for id in (a, b)]
-    first, second = ({tracks.occasion(n)[0]: n.state.outcome == "success" for n in reversed(each)} for each in tried)
+    tried = {id: chapters.breakdown(view, id) for id in (a, b)}
+    shorter, longer = sorted((a, b), key=lambda id: view[id].track.trials)
+    outcomes = {shorter: _first_outcomes(view, shorter, tried[shorter].trials(), None)}
+    outcomes[longer] = _first_outcomes(view, longer, tried[longer].trials(), outcomes[shorter])
+    first, second = outcomes[a], outcomes[b]
     shared = first.keys() & second.keys()
     only_a, only_b = (sum(x[task] and not y[task] for task in shared) for x, y in ((first, second), (second, first)))
     track_a, track_b = (tracks.summary(view[id].track) for id in (a, b))
@@ -53,6 +58,6 @@ def compare(view: View, a: str, b: str) -> Comparison:
         gain=round(gain, 4),
         paired=paired,
         better=better,
-        cost_a=mean_cost(tried[0]),
-        cost_b=mean_cost(tried[1]),
+        cost_a=tried[a].overall().cost,
+        cost_b=tried[b].overall().cost,
     )

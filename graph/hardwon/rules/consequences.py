@@ -24,21 +24,26 @@ def of_new(change: Change, ids: Collection[str]) -> None:
             revalidate(change, id)
         # Another clone has said what standing its record inherited.
         _succeed(change, change[id], inherits=not change[id].state.written_at)
-        if change[id].kind == "method" and change[id].state.rewords:
-            counting.recount(change, [id])
+    recounted = counting.recount_unready(change, [change[id] for id in ids])
     for id in ids:
         _influence(change, change[id])
         if change[id].kind == "episode":
             judgment.judge_new(change, change[id])
-            count(change, change[id])
+            counting.count_new(change, change[id], recounted)
+            _promote_on(change, change[id])
     counting.cut_long_histories(change, [change[id] for id in ids if change[id].kind == "episode"])
 
 
-def count(change: Change, episode: Node) -> None:
-    if not tracks.counts(episode):
-        return
-    counting.count(change, episode)
-    auto_promote(change, tracks.methods_used(change, episode))
+def of_outcome(change: Change, episode: Node) -> None:
+    """One that came after its episode was written."""
+    if tracks.counts(episode):
+        counting.count_late(change, episode)
+        _promote_on(change, episode)
+
+
+def _promote_on(change: Change, episode: Node) -> None:
+    if tracks.counts(episode):
+        auto_promote(change, tracks.methods_used(change, episode))
 
 
 def auto_promote(change: Change, methods: Iterable[Node]) -> None:

@@ -1,6 +1,6 @@
 """Counting a new episode into the tracks of its methods, and counting again when an old one changes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from copy import deepcopy
 
 from hardwon.ledger import Change, View
@@ -11,26 +11,54 @@ from hardwon.rules import chapters, rewording, tracks
 from hardwon.rules.tracks import counts, occasion, operational
 
 
-def count(change: Change, node: Node) -> None:
-    """Add a newly counted episode to the methods that it used."""
-    methods, firsts = tracks.methods_used(change, node), []
-    earlier = [each for each in change.find("trial", _key(change, "trial", node)) if counts(each)] if methods else []
-    displaces_a_retry = any(each.seq > node.seq for each in earlier)  # because its outcome came late
-    # A recount earlier in its batch may have counted it for some of them already.
-    if displaces_a_retry or node.state.counted or not all(method.track.knows_reporters for method in methods):
-        change.update(node.id, "counted", Trial(counted=True))
+def recount_unready(change: Change, batch: Sequence[Node]) -> set[str]:
+    """Count whole the methods whose tracks cannot be added to: rewordings, and those that an earlier release kept.
+
+    That takes in the batch's own episodes, so `count_new` must pass over these methods."""
+    used = (method for node in batch if node.kind == "episode" for method in tracks.methods_used(change, node))
+    reworded = {node.id for node in batch if node.kind == "method" and node.state.rewords}
+    unready = reworded | {method.id for method in used if not method.track.knows_reporters}
+    recount(change, sorted(unready))
+    return unready
+
+
+def count_new(change: Change, node: Node, counted_for: Collection[str]) -> None:
+    methods = [method for method in tracks.methods_used(change, node) if method.id not in counted_for]
+    for method in methods:
+        if method.state.chapters:
+            chapters.append(change, method.id, node.id)
+    if counts(node):
+        _add(change, node, methods, _other_trials(change, node) if methods else [])
+
+
+def count_late(change: Change, node: Node) -> None:
+    """An episode whose outcome came after it was written."""
+    methods = tracks.methods_used(change, node)
+    others = _other_trials(change, node) if methods else []
+
+    def can_add_to(method: Node) -> bool:
+        is_recent = not method.state.chapters or node.id in chapters.last(change, method.id).state.episodes
+        return is_recent and method.track.knows_reporters
+
+    if all(each.seq < node.seq for each in others) and all(map(can_add_to, methods)):  # else it displaces a retry
+        _add(change, node, methods, others)
+    else:
         recount(change, [method.id for method in methods], [node])
-        return
+
+
+def _other_trials(change: Change, node: Node) -> list[Node]:
+    return [each for each in change.find("trial", _key(change, "trial", node)) if counts(each)]
+
+
+def _add(change: Change, node: Node, methods: list[Node], others: list[Node]) -> None:
+    firsts = list(node.state.trial_of)
     for method in methods:
         track = deepcopy(method.track)
-        if operational(node) and not any(method.id in each.state.trial_of for each in earlier):
+        if operational(node) and not any(method.id in each.state.trial_of for each in others):
             firsts.append(method.id)
         tracks.tally(change, method, track, node, method.id in firsts)
         tracks.store(change, method.id, track, {**method.state.lessons, **tracks.lessons_in([node])})
     _mark(change, node, firsts)
-    for method in methods:
-        if method.state.chapters:
-            chapters.append(change, method.id, node)
 
 
 def cut_long_histories(change: Change, episodes: Iterable[Node]) -> None:
@@ -46,8 +74,7 @@ def recount(change: Change, ids: Iterable[str], changed: Sequence[Node] | None =
         versions = rewording.earlier(change, id)
         if change[id].state.chapters and changed is not None:
             touched = _mark_trials(change, id, _with_other_attempts(change, set(versions), changed))
-            chapters.revise(change, id, touched)
-            track, lessons = chapters.totals(change, id)
+            track, lessons = chapters.revise(change, id, [node.id for node in touched])
         else:
             track, lessons = _from_all_episodes(change, id)
         before = change[id].state
@@ -57,10 +84,11 @@ def recount(change: Change, ids: Iterable[str], changed: Sequence[Node] | None =
             change.update(id, "assessed", Trustworthiness(flags={"evidence_withdrawn": not ready or None}))
 
 
-def _from_all_episodes(change: Change, id: str) -> tuple[Track, dict[str, int]]:
+def _from_all_episodes(change: Change, id: str) -> chapters.Totals:
     episodes, track = _mark_trials(change, id, tracks.uses_of(change, id)), Track()
+    if len(episodes) > chapters.LONG:
+        return chapters.cut(change, id, [node.id for node in episodes])
     tracks.tally_all(change, change[id], track, episodes)
-    chapters.cut(change, id, episodes)
     return track, tracks.lessons_in(episodes)
 
 
@@ -94,13 +122,20 @@ def _mark_trials(change: Change, id: str, uses: list[Node]) -> list[Node]:
 
 def _mark(change: Change, node: Node, firsts: list[str]) -> None:
     marks = Trial(counted=counts(node) and bool(node.targets("used")), trial_of=sorted(firsts))
-    change.set_key(node.id, "trial", trial_key(change, change.update(node.id, "counted", marks)))
+    for slot, key in keys_of(change, change.update(node.id, "counted", marks)).items():
+        change.set_key(node.id, slot, key)
 
 
 def _key(view: View, sort: str, node: Node) -> str:
     return view.key(sort, *occasion(node))
 
 
-def trial_key(view: View, node: Node) -> str | None:
-    """By which the attempts at one task on one day are found. Retries lie apart, so a report need not read them."""
-    return _key(view, "trial" if node.state.trial_of else "retry", node) if node.state.counted else None
+def keys_of(view: View, node: Node) -> dict[str, str | None]:
+    """A counted episode is found by its task and day, and a trial by its task alone too.
+
+    Retries lie under a key of their own, so that a report need not read them."""
+    if not node.state.counted:
+        return {"trial": None, "task": None}
+    if not node.state.trial_of:
+        return {"trial": _key(view, "retry", node), "task": None}
+    return {"trial": _key(view, "trial", node), "task": tracks.task_key(view, node)}

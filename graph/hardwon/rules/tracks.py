@@ -62,6 +62,10 @@ def occasion(node: Node) -> tuple[str, str]:
     return canonical(node.content.get("task") or node.record.headline()), day
 
 
+def task_key(view: View, node: Node) -> str:
+    return view.key("task", occasion(node)[0])
+
+
 def has_receipt(node: Node) -> bool:
     if node.state.day:
         return node.state.receipted
@@ -97,44 +101,50 @@ def tally(view: Change, method: Node, track: Track, node: Node, first: bool) -> 
     if not operational(node):
         track.rehearsals += 1
         return
-    success, (task, day) = node.state.outcome == "success", occasion(node)
+    success = node.state.outcome == "success"
     statistics.observe(track, success, _is_watched(track, node, first))
     track.without_receipt = (track.without_receipt or 0) + (not has_receipt(node))
-    if success:
-        track.last_success = max(track.last_success or date.min, date.fromisoformat(day))
-    for resource, amount in cost_of(node).items():
-        _add_cost(view, method, track, resource, amount, 1)
+    _add_cost(view, method, track, node)
+    note_occasion(view, track, node, first)
     if first:
         track.trials += 1
         track.successes += success
-        track.reporters[node.state.author] = track.reporters.get(node.state.author, 0) + success
         track.checked += is_checked(node)
+
+
+def note_occasion(view: View, track: Track, node: Node, first: bool) -> None:
+    """Who reported it, on what task and when."""
+    success, (task, day) = node.state.outcome == "success", occasion(node)
+    if success and operational(node):
+        track.last_success = max(track.last_success or date.min, date.fromisoformat(day))
+    if first:
+        track.reporters[node.state.author] = track.reporters.get(node.state.author, 0) + success
         for seen, value in ((track.tasks, task), (track.days, day)):
             if len(seen) < BREADTH_KEPT:
                 seen[view.key(value)[:4]] = True  # too short to reveal the task
 
 
-def _add_cost(change: Change, method: Node, track: Track, resource: str, total: float, runs: float) -> None:
-    key = resource_key(change, resource)
-    if key in track.cost or len(track.cost) < BREADTH_KEPT or resource in method.content.get("resource_profile", ()):
-        if key not in track.cost and not change.get(key):  # events hold no text, so the name has a node of its own
-            change.create(key, "resource", {"name": resource})
-        total_before, runs_before = track.cost.get(key, (0, 0))
-        track.cost[key] = [total_before + total, runs_before + runs]
+def _add_cost(change: Change, method: Node, track: Track, episode: Node) -> None:
+    for resource, amount in cost_of(episode).items():
+        key = resource_key(change, resource)
+        if (
+            key in track.cost
+            or len(track.cost) < BREADTH_KEPT
+            or resource in method.content.get("resource_profile", ())
+        ):
+            if key not in track.cost and not change.get(key):  # events hold no text, so the name has a node of its own
+                change.create(key, "resource", {"name": resource})
+            total, runs = track.cost.get(key, (0, 0))
+            track.cost[key] = [total + amount, runs + 1]
 
 
 def tally_all(change: Change, method: Node, track: Track, episodes: Iterable[Node]) -> None:
     """Add those that count, once it is marked which are trials."""
-    for node in filter(counts, episodes):
-        tally(change, method, track, node, method.id in node.state.trial_of)
+    for node in episodes:
+        if counts(node):
+            tally(change, method, track, node, method.id in node.state.trial_of)
         if node.seq <= (method.state.promoted_at or 0):
             track.alarm = 0
-
-
-def add_up(change: Change, method: Node, track: Track, later: Track) -> None:
-    track.add(later, BREADTH_KEPT)
-    for key, name in change.names(later.cost).items():
-        _add_cost(change, method, track, name, *later.cost[key])
 
 
 def lessons_in(episodes: Iterable[Node]) -> dict[str, int]:

@@ -101,6 +101,9 @@ class Session(Protocol):
     def look_up(self, ids: Collection[str], keys: Sequence[tuple[str, str]], limit: int) -> list[list[Node]]:
         """In one round trip: the nodes with these ids, and then for each slot and value its first nodes."""
 
+    def keyed(self, slot: str, values: Collection[str]) -> dict[str, str]:
+        """The id of each node that has one of these keys, with its key."""
+
     def count(self, slot: str, value: str) -> int: ...
 
     def edges(self, ids: Collection[str], types: Sequence[str], inward: bool) -> list[Edge]: ...

@@ -110,7 +110,8 @@ def search(space: str, lanes: Lanes, vector: Vectors, terms: Terms, wanted: Mapp
 def best(answer: list[Any], lanes: Lanes, terms: Terms, wanted: Mapping[str, int]) -> dict[str, Found]:
     """From the server's answer to a `search`."""
     found = {}
-    for name, rows, frequencies in answer:
+    for name, proposed, frequencies in answer:
+        rows = [row for row in proposed if None not in row]  # a writer may delete an entry in the midst of the search
         totals = scoring.Totals(*(lanes[name][field] for field in scoring.Totals._fields))
         if rows:
             weights = scoring.term_weights(frequencies, totals.size)

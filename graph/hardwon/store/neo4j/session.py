@@ -37,8 +37,13 @@ def _pattern(types: Sequence[str], inward: bool, length: str = "") -> str:
     return f"<{relationship}" if inward else f"{relationship}>"
 
 
-def _entry(id: str, part: int, lane: str, vector: list[float], terms: bytes) -> Entry:
-    return Entry(id, part, lane, np.array(vector, np.float32), np.frombuffer(terms, np.uint32))
+def _entries(rows: Iterable[Any]) -> list[Entry]:
+    """Less any that a writer deleted while it was being read."""
+    return [
+        Entry(id, part, lane, np.array(vector, np.float32), np.frombuffer(terms, np.uint32))
+        for id, part, lane, vector, terms in rows
+        if None not in (id, part, lane, vector, terms)
+    ]
 
 
 def _keyed(place: int, slot: str, side: str, order: str) -> str:
@@ -107,6 +112,11 @@ class Neo4jSession:
     def look_up(self, ids: Collection[str], keys: Sequence[tuple[str, str]], limit: int) -> list[list[Node]]:
         return [[*map(node_of, each)] for each in self._answer(self._look_up(ids, keys, limit))]
 
+    def keyed(self, slot: str, values: Collection[str]) -> dict[str, str]:
+        query = f"""UNWIND $keys AS key MATCH (n:Hardwon) USING INDEX n:Hardwon(_{slot}, _seq)
+            WHERE n._{slot} = key AND n._seq > 0 RETURN collect([n.id, key])"""
+        return {id: key.partition("|")[2] for [pairs] in self._by_ids(query, values) for id, key in pairs}
+
     def count(self, slot: str, value: str) -> int:
         query = f"""MATCH (n:Hardwon) USING INDEX n:Hardwon(_{slot}, _seq)
             WHERE n._{slot} = $value AND n._seq > 0 RETURN count(n)"""
@@ -147,7 +157,7 @@ class Neo4jSession:
 
     def entries(self, ids: Collection[str], part: int | None = None) -> list[Entry]:
         query = "UNWIND $keys AS key MATCH (e:HardwonEntry {key: key}) WHERE e.part = coalesce($part, e.part)"
-        return [_entry(*row) for row in self._by_ids(f"{query} RETURN {_ENTRY}", ids, part=part)]
+        return _entries(self._by_ids(f"{query} RETURN {_ENTRY}", ids, part=part))
 
     def latest_entries(self, keys: Sequence[tuple[str, str]], before: int, limit: int) -> list[Entry]:
         latest = (
@@ -155,9 +165,7 @@ class Neo4jSession:
         )
         query = f"CALL () {{ {' UNION '.join(latest)} }} MATCH (e:HardwonEntry {{key: key}}) WHERE e.part = 0"
         values = self._keys(value for _, value in keys)
-        return [
-            _entry(*row) for row in self._run(f"{query} RETURN {_ENTRY}", values=values, before=before, limit=limit)
-        ]
+        return _entries(self._run(f"{query} RETURN {_ENTRY}", values=values, before=before, limit=limit))
 
     def search(self, vector: Vectors, terms: Terms, wanted: Mapping[str, int]) -> dict[str, Found]:
         read = index.search(self._space, self.lanes, vector, terms, wanted)

@@ -72,6 +72,10 @@ class SqliteSession:
     def look_up(self, ids: Collection[str], keys: Sequence[tuple[str, str]], limit: int) -> list[list[Node]]:
         return [self.nodes(ids), *(self.find(slot, value, 0, limit) for slot, value in keys)]
 
+    def keyed(self, slot: str, values: Collection[str]) -> dict[str, str]:
+        query = f"SELECT id, {slot} FROM nodes INDEXED BY nodes_by_{slot} WHERE space=? AND {slot} IN {_EACH}"
+        return dict(self._run(query, _json([*values])))
+
     def count(self, slot: str, value: str) -> int:
         return int(self._run(f"SELECT count(*) FROM nodes WHERE space=? AND {slot}=?", value).fetchone()[0])
 
