@@ -22,7 +22,7 @@ from hardwon.records.kinds import KINDS
 from hardwon.records.node import Node
 from hardwon.records.state import State
 from hardwon.records.views import Page
-from hardwon.rules import counting
+from hardwon.rules import tracks
 from hardwon.store.base import Event, Head, ReceiptRow
 
 FORMAT = 1
@@ -36,14 +36,16 @@ def _nodes_at(view: View, nodes: list[Node], position: int) -> Iterator[dict[str
     states = replay(event for event in view.session.histories([node.id for node in nodes]) if event.seq <= position)
     for node in nodes:
         node = replace(node, state=states[node.id])
-        keys = node.keys | counting.keys_of(view, node) | {"title": None}  # a count's keys change with later events
+        keys = {slot: key for slot, key in node.keys.items() if slot not in ("trial", "task", "title")}
+        if node.state.trial_of:  # format 1 has this one, as of the position. A restore makes the others again
+            keys["trial"] = view.key("trial", *tracks.occasion(node))
         yield {
             "id": node.id,
             "seq": node.seq,
             "state": vars(node.state),
             "content": node.raw,
             "salt": node.salt,
-            "keys": {slot: key for slot, key in keys.items() if key},
+            "keys": keys,
         }
 
 

@@ -9,7 +9,7 @@ from hardwon.evidence import feedback
 from hardwon.ledger import Change, Space, new_id
 from hardwon.records.base import Model
 from hardwon.records.node import Node
-from hardwon.rules import likeness, tracks
+from hardwon.rules import counting, likeness, tracks
 from hardwon.search import calibration
 from hardwon.store.base import Entry
 
@@ -73,6 +73,7 @@ def _index(entries: dict[str, list[Entry]], change: Change) -> None:
     for id, node in change.many(entries).items():
         if node.lane:
             change.set_key(id, "title", change.title_key(node.record))
+            counting.set_keys(change, node)
         for entry in entries[id]:
             change.index(id, entry.part, likeness.as_stored(change.calibration, entry))
 

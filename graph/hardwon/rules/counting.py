@@ -122,20 +122,17 @@ def _mark_trials(change: Change, id: str, uses: list[Node]) -> list[Node]:
 
 def _mark(change: Change, node: Node, firsts: list[str]) -> None:
     marks = Trial(counted=counts(node) and bool(node.targets("used")), trial_of=sorted(firsts))
-    for slot, key in keys_of(change, change.update(node.id, "counted", marks)).items():
-        change.set_key(node.id, slot, key)
+    set_keys(change, change.update(node.id, "counted", marks))
 
 
 def _key(view: View, sort: str, node: Node) -> str:
     return view.key(sort, *occasion(node))
 
 
-def keys_of(view: View, node: Node) -> dict[str, str | None]:
+def set_keys(change: Change, node: Node) -> None:
     """A counted episode is found by its task and day, and a trial by its task alone too.
 
     Retries lie under a key of their own, so that a report need not read them."""
-    if not node.state.counted:
-        return {"trial": None, "task": None}
-    if not node.state.trial_of:
-        return {"trial": _key(view, "retry", node), "task": None}
-    return {"trial": _key(view, "trial", node), "task": tracks.task_key(view, node)}
+    sort = "trial" if node.state.trial_of else "retry"
+    change.set_key(node.id, "trial", _key(change, sort, node) if node.state.counted else None)
+    change.set_key(node.id, "task", tracks.task_key(change, node) if node.state.trial_of else None)
