@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -23,6 +24,7 @@ from bench import corpus
 from bench.common import HARDWON, arguments, in_turns, milliseconds, show
 from tools.neo4j_server import Server, free_port
 
+_PACKET = re.compile(rb'"assessment"|<memory>')  # as JSON, or as a prompt
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
 
 
@@ -73,7 +75,7 @@ def poster(url, token):
 
     def post(path, body):
         connection.request("POST", path, body, headers)
-        assert b'"assessment"' in (answer := connection.getresponse().read()), answer
+        assert _PACKET.search(answer := connection.getresponse().read()), answer
 
     return post
 
@@ -89,7 +91,7 @@ def piped(location, space):
             return process.stdout.readline()
 
         def recall(query):
-            assert b'"assessment"' in send(tool_call(query))
+            assert _PACKET.search(answer := send(tool_call(query))), answer
 
         send(rpc("initialize", **HELLO))
         process.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')

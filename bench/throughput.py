@@ -39,7 +39,7 @@ def measure(location, size, seconds):
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, stores=["neo4j"], size=100_000, seconds=20)
+    options = arguments(__doc__, stores=["neo4j"], size=100_000, seconds=60)
     for kind in options.stores:
         with corpus.place(kind) as location:
             measure(location, options.size, options.seconds)
