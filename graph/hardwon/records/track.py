@@ -9,6 +9,13 @@ from typing import Any, Self
 _COUNTS = ("trials", "successes", "checked", "attempts", "without_receipt", "rehearsals", "unwatched", "passes")
 
 
+def add_costs(costs: dict[str, list[float]], more: Mapping[str, list[float]]) -> None:
+    """Each resource has its total, and its count of runs."""
+    for resource, (total, runs) in more.items():
+        total_before, runs_before = costs.get(resource, (0, 0))
+        costs[resource] = [total_before + total, runs_before + runs]
+
+
 @dataclass
 class Track:
     trials: int = 0
@@ -66,9 +73,7 @@ class Track:
         self.days = dict(islice((self.days | later.days).items(), most))
         for actor, successes in later.reporters.items():
             self.reporters[actor] = self.reporters.get(actor, 0) + successes
-        for resource, (total, runs) in later.cost.items():
-            total_before, runs_before = self.cost.get(resource, (0, 0))
-            self.cost[resource] = [total_before + total, runs_before + runs]
+        add_costs(self.cost, later.cost)
 
     @property
     def breadth(self) -> int:

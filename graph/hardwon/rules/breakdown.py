@@ -7,8 +7,9 @@ from typing import Any, Self
 
 from hardwon.ledger import View
 from hardwon.records.node import Node
+from hardwon.records.track import Track, add_costs
 from hardwon.records.views import TrackRecord
-from hardwon.rules import statistics, tracks
+from hardwon.rules import tracks
 
 SUCCESS, FAILURE, NO_TRIAL = "+", "-", "."
 
@@ -24,25 +25,15 @@ class Group:
         self.trials += other.trials
         self.successes += other.successes
         self.checked += other.checked
-        for resource, (total, runs) in other.cost.items():
-            total_before, runs_before = self.cost.get(resource, (0, 0))
-            self.cost[resource] = [total_before + total, runs_before + runs]
+        add_costs(self.cost, other.cost)
 
     def renamed(self, resources: Mapping[str, str]) -> Group:
         return replace(self, cost={resources[name]: spent for name, spent in self.cost.items()})
 
     def summary(self) -> TrackRecord:
-        low, high = statistics.interval(self.successes, self.trials)
+        track = Track(trials=self.trials, attempts=self.trials, successes=self.successes, checked=self.checked)
         cost = {resource: total / runs for resource, (total, runs) in self.cost.items()}
-        return TrackRecord(
-            trials=self.trials,
-            attempts=self.trials,
-            successes=self.successes,
-            checked=self.checked,
-            low=low,
-            high=high,
-            cost=cost,
-        )
+        return tracks.summary(track).model_copy(update={"cost": cost})
 
 
 def _task_class(node: Node) -> str:

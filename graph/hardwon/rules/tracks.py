@@ -15,7 +15,7 @@ from hardwon.records.conditions import canonical
 from hardwon.records.kinds import Cost, Episode, Method
 from hardwon.records.node import Node, once_per_node
 from hardwon.records.state import Evidence, Verdict
-from hardwon.records.track import Track
+from hardwon.records.track import Track, add_costs
 from hardwon.records.views import TrackRecord
 from hardwon.rules import rewording, statistics
 from hardwon.store.base import LEARNED, Entry
@@ -134,8 +134,7 @@ def _add_cost(change: Change, method: Node, track: Track, episode: Node) -> None
         ):
             if key not in track.cost and not change.get(key):  # events hold no text, so the name has a node of its own
                 change.create(key, "resource", {"name": resource})
-            total, runs = track.cost.get(key, (0, 0))
-            track.cost[key] = [total + amount, runs + 1]
+            add_costs(track.cost, {key: [amount, 1]})
 
 
 def tally_all(change: Change, method: Node, track: Track, episodes: Iterable[Node]) -> None:
